@@ -1,0 +1,1 @@
+"""Ports, board drivers, time keeping and interval records."""

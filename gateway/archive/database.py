@@ -1,0 +1,123 @@
+"""Opens the archive's file, and holds the small named values that are kept beside the records."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gateway.archive.migrations import MIGRATIONS, format_version, migrate
+from gateway.errors import UserError
+
+FILE_NAME = "archive.db"
+
+# A commit rewrites every page that it touches, so small pages spare the card.
+PAGE_BYTES = 2048
+_BUSY_SECONDS = 10.0
+_CACHE_KIB = 512
+
+
+def archive_path(state_dir: Path) -> Path:
+    return state_dir / FILE_NAME
+
+
+def _connect(target: str) -> sqlite3.Connection:
+    db = sqlite3.connect(target, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    try:
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def open_for_writing(state_dir: Path) -> sqlite3.Connection:
+    """Create or migrate the archive. Commits are synced: a power cut takes none back."""
+    state_dir.mkdir(0o770, parents=True, exist_ok=True)
+    path = archive_path(state_dir)
+    if not path.exists():
+        path.touch(0o660)  # SQLite's own mode would keep the group from importing.
+    db = _connect(path.absolute().as_uri())
+    try:
+        db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+        if format_version(db) == 0:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA journal_size_limit = 8000000")
+        migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_for_reading(state_dir: Path) -> sqlite3.Connection:
+    """A connection that cannot change the archive. A site with none yet reads as empty."""
+    path = archive_path(state_dir).absolute()
+    try:
+        db = _connect_read_only(path) if path.stat().st_size else None
+    except FileNotFoundError:
+        db = None
+    except PermissionError:
+        raise UserError("core.no_access", folder=str(state_dir)) from None
+    if db is not None:
+        version = format_version(db)
+        if version == len(MIGRATIONS):
+            return db
+        db.close()
+        if version:
+            open_for_writing(state_dir).close()
+            return _connect_read_only(path)
+    empty = _connect(":memory:")
+    migrate(empty)
+    return empty
+
+
+def _connect_read_only(path: Path) -> sqlite3.Connection:
+    try:
+        return _connect(f"{path.as_uri()}?mode=ro")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            raise
+        # A read-only or full disk has no room for the WAL index; nobody can write there either.
+        return _connect(f"{path.as_uri()}?immutable=1")
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def read_kept(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM kept WHERE key = ?", (key,)).fetchone()
+    return msgspec.json.decode(row[0]) if row else default
+
+
+def write_kept(db: sqlite3.Connection, key: str, value: object) -> None:
+    db.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
+
+
+@contextmanager
+def sole_daemon(state_dir: Path) -> Iterator[None]:
+    """Refuse a second daemon. The lock is on the folder itself, so a read-only disk holds it too."""
+    folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError("archive.in_use", folder=str(state_dir)) from None
+        yield
+    finally:
+        os.close(folder)

@@ -1,0 +1,52 @@
+"""Hourly and daily roll-ups of the good records, which outlive them and make long charts cheap."""
+
+import sqlite3
+
+from gateway.archive.database import read_kept, transaction, write_kept
+from gateway.archive.sequence import FIRST_LIVE
+
+HOUR = 3600
+DAY = 86400
+ROLLED_KEY = "rolled_up"
+STEP_RECORDS = 2000
+
+# The rows of `rollups` for the records with seq in (:after, :upto].
+SUMS = """
+    SELECT :width AS width, series, time_ms - (time_ms % (:width * 1000) + :width * 1000) % (:width * 1000)
+        AS start_ms, span, coalesce(fix, -1) AS fix, count(*) AS count, total(value) AS total,
+        sum((time_ms % (:width * 1000) + :width * 1000) % (:width * 1000)) AS total_delay_ms,
+        min(coalesce(min, value)) AS min, max(coalesce(max, value)) AS max
+    FROM records NOT INDEXED WHERE seq > :after AND seq <= :upto AND NOT rejected
+    GROUP BY series, start_ms, span, coalesce(fix, -1)
+"""
+_ADD = f"""
+    INSERT INTO rollups SELECT * FROM ({SUMS}) WHERE true ON CONFLICT DO UPDATE SET
+        count = count + excluded.count, total = total + excluded.total,
+        total_delay_ms = total_delay_ms + excluded.total_delay_ms,
+        min = min(min, excluded.min), max = max(max, excluded.max)
+"""
+
+
+def rolled_up_to(db: sqlite3.Connection) -> int:
+    """The newest live record that the roll-ups include."""
+    return int(read_kept(db, ROLLED_KEY, FIRST_LIVE - 1))
+
+
+def add_to_rollups(db: sqlite3.Connection, after: int, upto: int) -> None:
+    """Add the records with `after < seq <= upto`. Each may be added only once."""
+    for width in (HOUR, DAY):
+        db.execute(_ADD, {"width": width, "after": after, "upto": upto})
+
+
+def roll_up(db: sqlite3.Connection) -> bool:
+    """Add one small step of live records. True if more are waiting."""
+    with transaction(db):
+        after = rolled_up_to(db)
+        upto, count = db.execute(
+            "SELECT max(seq), count(*) FROM (SELECT seq FROM records WHERE seq > ? ORDER BY seq LIMIT ?)",
+            (after, STEP_RECORDS),
+        ).fetchone()
+        if count:
+            add_to_rollups(db, after, upto)
+            write_kept(db, ROLLED_KEY, upto)
+    return bool(count == STEP_RECORDS)

@@ -1,0 +1,99 @@
+"""What one commit holds, and how it becomes rows."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from gateway.archive.database import transaction, write_kept
+from gateway.clock import Span
+from gateway.events import Event
+from gateway.readings import Record
+
+
+class RawSamples(NamedTuple):
+    """Every sample of a point around an alert, as (stamp, quantity, value)."""
+
+    alert: str
+    point: str
+    span: int
+    samples: list[tuple[float, str, float]]
+
+
+class Batch(msgspec.Struct):
+    records: list[Record] = []
+    events: list[Event] = []
+    raw_samples: list[RawSamples] = []
+    spans: dict[int, Span] = {}
+    kept: dict[str, object] = {}
+
+    def extend(self, later: "Batch") -> None:
+        self.records += later.records
+        self.events += later.events
+        self.raw_samples += later.raw_samples
+        self.spans |= later.spans
+        self.kept |= later.kept
+
+
+def commit(db: sqlite3.Connection, batch: Batch) -> None:
+    with transaction(db):
+        for span in batch.spans.values():
+            write_span(db, span)
+        insert_records(db, batch.records)
+        for event in batch.events:
+            append_event(db, event)
+        for raw in batch.raw_samples:
+            packed = zlib.compress(msgspec.json.encode(raw.samples))
+            db.execute("INSERT INTO raw_samples VALUES (NULL, ?, ?, ?, ?)", (*raw[:3], packed))
+        for key, value in batch.kept.items():
+            write_kept(db, key, value)
+
+
+def write_span(db: sqlite3.Connection, span: Span) -> None:
+    db.execute("INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(span))
+
+
+def series_id(db: sqlite3.Connection, point: str, quantity: str) -> int:
+    key = (point, quantity)
+    row = db.execute("SELECT id FROM series WHERE point = ? AND quantity = ?", key).fetchone()
+    return int(row[0] if row else db.execute("INSERT INTO series VALUES (NULL, ?, ?)", key).lastrowid or 0)
+
+
+def insert_records(db: sqlite3.Connection, records: list[Record]) -> None:
+    ids = {key: series_id(db, *key) for key in {(r.point, r.quantity) for r in records}}
+    # A commit that reported an I/O error may have reached the disk, and is then tried again.
+    db.executemany(
+        "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                r.seq, ids[r.point, r.quantity], round(r.time * 1000), r.value,
+                0 if r.quality == "good" else 1, r.min, r.max, r.n, r.fix, r.origin, r.prev, r.span,
+            )
+            for r in records
+        ),
+    )  # fmt: skip
+
+
+def chain_hash(before: str, fields: Iterable[object]) -> str:
+    """An event's hash, from the one before and its own seq, time_ms, kind, point and data."""
+    return hashlib.sha256(msgspec.json.encode([before, *fields])).hexdigest()
+
+
+def append_event(db: sqlite3.Connection, event: Event) -> None:
+    head = db.execute("SELECT hash FROM events ORDER BY number DESC LIMIT 1").fetchone()
+    data = msgspec.json.encode(event.data).decode()
+    fields = (event.seq, round(event.time.timestamp() * 1000), event.kind, event.point)
+    alert = event.data["id"] if event.kind == "alert" else event.data.get("alert")
+    added = db.execute(
+        "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*fields, alert, event.span, data, chain_hash(head[0] if head else "", (*fields, data))),
+    )
+    if added.rowcount and event.kind == "alert":
+        db.execute(
+            "INSERT INTO alerts VALUES (:id, :number, :number, :closed)"
+            " ON CONFLICT DO UPDATE SET last = :number, closed = :closed",
+            {"id": alert, "number": added.lastrowid, "closed": event.data["state"] == "closed"},
+        )

@@ -1,0 +1,1 @@
+"""Questions in Chinese and English, answered from the archive and the memory."""

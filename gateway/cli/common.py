@@ -1,0 +1,92 @@
+"""What every command shares. It imports little, because every command pays for it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gateway.errors import UsageError
+from gateway.paths import config_path
+from gateway.text import Voice, terminal_voice
+
+if TYPE_CHECKING:
+    from gateway.config import Config
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+class Invocation:
+    """One run of a command; take it with `@click.pass_obj`."""
+
+    def __init__(self, config_file: str | None) -> None:
+        self.config_file = config_path(config_file)
+        self._named = bool(config_file or os.environ.get("SLOPEGATE_CONFIG"))
+
+    @cached_property
+    def config(self) -> Config:
+        from gateway.config import load
+
+        return load(self.config_file)
+
+    @property
+    def optional_config(self) -> Config | None:
+        """For commands that need no site: None unless a file is named or can be read."""
+        return self.config if self._named or os.access(self.config_file, os.R_OK) else None
+
+    @property
+    def voice(self) -> Voice:
+        """The site's voice once its configuration is loaded, else the terminal's."""
+        return self.config.voice if "config" in self.__dict__ else terminal_voice()
+
+    def say(self, key: str, /, **values: object) -> None:
+        click.echo(self.voice.say(key, **values))
+
+    def call(self, op: str, /, **arguments: Any) -> Any:
+        """Ask the running daemon."""
+        from gateway import control
+
+        return control.call(self.config.site.state_dir, op, **arguments)
+
+    def parse_time(self, text: str) -> float:
+        """A time as people type it, in the site's zone unless it names its own."""
+        try:
+            moment = datetime.fromisoformat(text.strip().replace("/", "-"))
+            return (moment if moment.tzinfo else moment.replace(tzinfo=self.voice.zone)).timestamp()
+        except (ValueError, OverflowError):
+            raise UsageError("core.bad_time", text=text[:80]) from None
+
+
+def parse_duration(text: str) -> float:
+    from gateway import units
+
+    try:
+        return units.seconds(text)
+    except ValueError:
+        raise UsageError("core.bad_duration", text=text[:80]) from None
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def login_name() -> str:
+    """Who is at the keyboard, for the audit log; sudo does not hide them."""
+    import getpass
+
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
+
+
+def printable(text: str) -> str:
+    """Users' text with no control characters, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

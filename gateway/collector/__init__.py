@@ -1,0 +1,1 @@
+"""The office side: many gateways into PostgreSQL. A gateway never imports it."""

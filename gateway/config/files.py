@@ -1,0 +1,90 @@
+"""Reads the configuration file, and the secret files that it names."""
+
+import codecs
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gateway.config.schema import ConfigError, Section, build
+from gateway.config.site import Config
+from gateway.errors import UserError
+
+MAX_CONFIG_BYTES = 1024 * 1024
+MAX_SECRET_BYTES = 4096
+
+# A Chinese input method types these where TOML wants their ASCII twins.
+_FULL_WIDTH_MARKS = "“”‘’＝，【】［］｛｝\u3000"
+
+
+def load(path: str | os.PathLike[str]) -> Config:
+    """Read and check a configuration. Relative paths in it start from its own folder."""
+    try:
+        config = build(Config, _read_tables(Path(path)))
+    except ConfigError as error:
+        error.file = os.fspath(path)
+        raise
+    anchored: Config = _anchor_paths(config, Path(path).absolute().parent)
+    return anchored
+
+
+def read_secret(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SECRET_BYTES + 1)
+        secret = _decode(data).strip()
+    except OSError as error:
+        raise UserError("config.secret_unreadable", path=str(path), detail=error.strerror) from None
+    except UnicodeDecodeError:
+        secret = ""
+    if not secret or len(data) > MAX_SECRET_BYTES or not secret.isprintable():
+        raise UserError("config.secret_malformed", path=str(path), limit=MAX_SECRET_BYTES)
+    return secret
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("gb18030")
+
+
+def _read_tables(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise ConfigError("", "config.too_large", limit=MAX_CONFIG_BYTES)
+        text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    except FileNotFoundError:
+        raise ConfigError("", "config.not_found") from None
+    except OSError as error:
+        raise ConfigError("", "config.unreadable", detail=error.strerror) from None
+    except UnicodeDecodeError:
+        raise ConfigError("", "config.not_text") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        full_width = any(mark in _line_at_fault(text, str(error)) for mark in _FULL_WIDTH_MARKS)
+        key = "config.full_width" if full_width else "config.not_toml"
+        raise ConfigError("", key, detail=str(error)) from None
+
+
+def _line_at_fault(text: str, message: str) -> str:
+    number = message.rpartition("(at line ")[2].partition(",")[0]
+    return text.split("\n")[int(number) - 1 if number.isdigit() else -1]
+
+
+def _anchor_paths(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return folder / os.path.expanduser(value)
+    if isinstance(value, Section):
+        fields = msgspec.structs.asdict(value)
+        return type(value)(**_anchor_paths(fields, folder))
+    if isinstance(value, dict):
+        return {name: _anchor_paths(each, folder) for name, each in value.items()}
+    return value

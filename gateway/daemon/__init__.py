@@ -1,0 +1,1 @@
+"""The sentinel and its worker: wiring, supervision and the control socket."""

@@ -1,0 +1,7 @@
+"""Announces the site to Home Assistant."""
+
+from gateway.daemon.part import Part
+
+
+class Discovery(Part):
+    pass

@@ -1,0 +1,1 @@
+"""What the box remembers: facts, notes, documents and cases."""

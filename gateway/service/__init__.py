@@ -1,0 +1,1 @@
+"""Commissioning and diagnosis: finding boards, checks with remedies, backups and evidence."""

@@ -1,0 +1,1 @@
+"""Simulated boards that speak the real bytes."""

@@ -1,0 +1,1 @@
+"""Reads tables of measurements as field people save them."""

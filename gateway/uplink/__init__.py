@@ -1,0 +1,1 @@
+"""Everything that tells people off the box: MQTT and the notifiers."""

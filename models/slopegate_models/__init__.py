@@ -1,0 +1,1 @@
+"""Pinned model manifests and the recipe for the on-device pack."""
