@@ -42,6 +42,7 @@ class Sign(StrEnum):
     REPLY = "reply"
     BAD = "bad"
     LOST_FRAMES = "lost_frames"
+    IDENTITY = "identity"
 
 
 class Notice(NamedTuple):
@@ -58,4 +59,7 @@ class Decoder(Protocol):
         """Decode the next bytes. Any chunking gives the same result, and no bytes raise."""
 
     def finish(self) -> list[Decoded]:
-        """Decode what is held back, because the stream has ended."""
+        """Decode what is held back, because the stream has ended. It may be fed again afterwards."""
+
+    def sent(self, request: bytes) -> None:
+        """Note a request that was just written to the board, where that changes what a reply means."""
