@@ -13,7 +13,6 @@ from firmware_protocol import UNITS
 from gateway.cli.common import Invocation, json_option
 from gateway.errors import UsageError
 
-
 if TYPE_CHECKING:
     from gateway.archive.reader import Archive
     from gateway.config import Config

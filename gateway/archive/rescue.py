@@ -1,0 +1,130 @@
+"""Reads what SQLite can still reach in a damaged archive, stepping over the pages that it cannot."""
+
+import shutil
+import sqlite3
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from gateway.archive.database import PAGE_BYTES
+
+Rows = list[tuple[Any, ...]]
+
+_BATCH = 2048
+_FAR = 2**54
+_STRIDE_GROWTH = 1.3
+_PAGE_COUNT = slice(28, 32)
+
+
+def open_damaged(path: Path, fresh: sqlite3.Connection, scratch: Path) -> sqlite3.Connection:
+    """Open without changing it. Where the list of tables is lost, a copy is given that of `fresh`."""
+    # SQLite would pad half a page with zeros and read wrong values from it. The copy ends before it.
+    ends_in_a_page = path.stat().st_size % PAGE_BYTES
+    for way in () if ends_in_a_page else ("mode=ro", "immutable=1"):
+        db = sqlite3.connect(f"{path.absolute().as_uri()}?{way}", uri=True, isolation_level=None)
+        try:
+            db.execute("PRAGMA writable_schema = ON")  # Also lets a file be shorter than its header says.
+            for (table,) in fresh.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+                db.execute(f"SELECT * FROM {table} LIMIT 0")
+            return _lenient(db)
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
+            db.close()
+    return _lenient(_with_new_schema(path, fresh, scratch / "grafted.db"))
+
+
+def _lenient(db: sqlite3.Connection) -> sqlite3.Connection:
+    db.execute("PRAGMA cell_size_check = ON")
+    db.text_factory = lambda data: data.decode(errors="replace")
+    return db
+
+
+def _with_new_schema(path: Path, fresh: sqlite3.Connection, copy: Path) -> sqlite3.Connection:
+    # Tables start on the same pages in every archive, since the same steps made them all.
+    with closing(sqlite3.connect(copy)) as blank:
+        blank.executescript(f"PRAGMA page_size = {PAGE_BYTES}; CREATE TABLE t (c); DROP TABLE t; VACUUM")
+    first_page = bytearray(copy.read_bytes()[:PAGE_BYTES])
+    first_page[_PAGE_COUNT] = bytes(4)  # Zero means "as long as the file is".
+    shutil.copyfile(path, copy)
+    with copy.open("r+b") as file:
+        file.write(first_page)
+        least = fresh.execute("PRAGMA page_count").fetchone()[0]
+        pages = path.stat().st_size // PAGE_BYTES
+        file.truncate(max(pages, 1) * PAGE_BYTES)
+        file.truncate(max(pages, least) * PAGE_BYTES)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(f"{path}-wal", f"{copy}-wal")
+    with closing(sqlite3.connect(copy)) as db, suppress(sqlite3.DatabaseError):
+        db.execute("PRAGMA wal_checkpoint")
+    with copy.open("r+b") as file:
+        file.write(first_page)  # Again, since the log may have held the page too.
+    with closing(sqlite3.connect(copy)) as db, db:
+        db.execute("PRAGMA writable_schema = ON")
+        db.executemany(
+            "INSERT INTO sqlite_schema VALUES (?, ?, ?, ?, ?)", fresh.execute("SELECT * FROM sqlite_schema")
+        )
+    return sqlite3.connect(copy, isolation_level=None)
+
+
+class Rescue:
+    """The readable rows of one table, by an integer key that leads its order among those `where` picks."""
+
+    def __init__(self, db: sqlite3.Connection, table: str, key: str, where: str = "true") -> None:
+        self._db, self._key = db, key
+        self._select = f"SELECT {key}, * FROM {table} NOT INDEXED WHERE {where} AND {key} > ? AND {key} < ?"
+        self.gaps = 0
+
+    def batches(self, *, newest_first: bool = False) -> Iterator[Rows]:
+        """Some rows may come twice."""
+        way = -1 if newest_first else 1
+        at, end = -way * _FAR, way * _FAR
+        while True:
+            at, whole = yield from self._run(at, end)
+            if whole:
+                return
+            self.gaps += 1
+            beyond = self._first_readable(at, end)
+            if beyond is None:
+                return
+            yield from self._run(beyond + way, at)
+            at = beyond
+
+    def _run(self, at: int, end: int) -> Generator[Rows, None, tuple[int, bool]]:
+        """Yield rows from `at` towards `end`. Return the last key read, and whether that was all."""
+        size = _BATCH
+        while size:
+            rows = self._read(at, end, size)
+            if rows is None:
+                size //= 2
+            elif not rows:
+                return at, True
+            else:
+                at = rows[-1][0]
+                # The key need not be unique, and the limit may have cut its last rows off.
+                rows += self._read(at - 1, at + 1, _BATCH) or []
+                yield [row[1:] for row in rows]
+        return at, False
+
+    def _first_readable(self, at: int, end: int) -> int | None:
+        """A key beyond the damage that begins after `at`, from which reading works again."""
+        way = 1 if end > at else -1
+        stride = 1.0
+        while stride < abs(end - at):
+            probe = at + way * int(stride)
+            if self._read(probe, end, 1) is not None:
+                return probe
+            stride = stride * _STRIDE_GROWTH + 1
+        return None if self._read(end - way, end, 1) is None else end - way
+
+    def _read(self, at: int, end: int, size: int) -> Rows | None:
+        low, high = sorted((at, end))
+        order = "ASC" if end > at else "DESC"
+        try:
+            query = f"{self._select} ORDER BY {self._key} {order} LIMIT {size}"
+            rows = self._db.execute(query, (low, high)).fetchall()
+        except (sqlite3.DatabaseError, MemoryError):
+            return None
+        # A garbled key would send the next read to the wrong place, or round in a circle.
+        keys = [row[0] for row in rows]
+        in_range = all(type(key) is int and low < key < high for key in keys)
+        return rows if in_range and keys == sorted(keys, reverse=end < at) else None
