@@ -100,7 +100,8 @@ class FramedDecoder(SplittingDecoder):
     def _compound(self, number: int, value: bytes, out: list[Decoded]) -> None:
         try:
             if number == Channel.RAIN:
-                self._rain(*frames.RAIN.unpack(value), out=out)
+                tips, micrometres = frames.RAIN.unpack(value)
+                self._rain(tips, micrometres, out)
             elif number == Channel.POSITION:
                 out.extend(_position(*frames.POSITION.unpack(value)))
             elif number == Channel.OUTPUTS:

@@ -1,6 +1,7 @@
 """`nmea`: a receiver's own sentences, merged into one position for each fix."""
 
 import re
+from codecs import BOM_UTF8
 from collections import deque
 
 from firmware_protocol.events import Decoded, Notice, Sample, Sign
@@ -37,14 +38,16 @@ class NmeaDecoder(SplittingDecoder):
         return out
 
     def decode(self, piece: bytes, out: list[Decoded]) -> None:
+        # Saved logs begin with comments.
+        if piece.removeprefix(BOM_UTF8).startswith(b"#"):
+            return
         start = 0
         damaged = False
         for match in _SENTENCE.finditer(piece):
             damaged |= bool(as_text(piece[start : match.start()]).strip())
             start = match.end()
             damaged |= checksum(match[1]) != int(match[2], 16) or not self._read(match[1].decode(), out)
-        # Saved logs begin with comments.
-        if (damaged or as_text(piece[start:]).strip()) and not piece.startswith(b"#"):
+        if damaged or as_text(piece[start:]).strip():
             out.append(bad(piece))
 
     def _read(self, body: str, out: list[Decoded]) -> bool:
