@@ -1,0 +1,1 @@
+"""Tells people off site: chat groups, webhooks and mail."""
