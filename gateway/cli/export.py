@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _RECORD_FIELDS = (
-    "quantity", "value", "unit", "quality", "min", "max", "n", "fix", "origin", "seq", "prev", "doubtful_time",
+    "quantity", "value", "unit", "quality", "min", "max", "n", "fix", "origin", "seq", "prev",
+    "doubtful_time",
 )  # fmt: skip
 _ROLLUP_FIELDS = ("quantity", "value", "unit", "min", "max", "records", "fix")
 

@@ -1,0 +1,93 @@
+"""Finds a table's header among the titles, units and notes around it."""
+
+from typing import NamedTuple
+
+from gateway.tables import times
+from gateway.tables.headings import DATE_PARTS, read_heading, without_serials
+from gateway.tables.numbers import is_number
+
+SEARCHED_ROWS = 200
+_MOST_ROWS_BELOW = 3
+
+Lines = list[tuple[int, list[str]]]
+
+
+class Column(NamedTuple):
+    place: int
+    name: str
+    below: tuple[str, ...]
+    """What the header's further rows say of it, such as its unit."""
+    cells: list[str]
+    """Its first values."""
+
+    @property
+    def label(self) -> str:
+        return without_serials(self.name) or " ".join(self.below).strip() or str(self.place + 1)
+
+
+class Header(NamedTuple):
+    columns: list[Column]
+    last_line: int
+    rows: frozenset[tuple[str, ...]]
+    """Every row down to its last, which come again where files were joined."""
+    logger: str | None
+    """`toa5` or `hobo`."""
+
+
+def find_header(head: Lines) -> Header:
+    """From a file's first rows, without the blank ones."""
+    at = _names_row(head[:SEARCHED_ROWS])
+    names = head[at][1] if at >= 0 else []
+    end = at + 1
+    while at >= 0 and end < min(len(head), at + 1 + _MOST_ROWS_BELOW) and not _holds_data(head[end][1]):
+        end += 1
+    below, data = [cells for _, cells in head[at + 1 : end]], [cells for _, cells in head[end:]]
+    columns: list[Column] = []
+    for place in range(max(map(len, [names, *below] if names else data), default=0)):
+        name, more = _cell(names, place), tuple(_cell(cells, place) for cells in below)
+        if not name and any(more) and columns and read_heading(columns[-1].name).role != "time":
+            name = columns[-1].name  # A merged cell's text is in its first column alone.
+        cells = [cell for cells in data if place < len(cells) and (cell := cells[place]).strip()]
+        columns.append(Column(place, name, more, cells))
+    above = [cells for _, cells in head[:end]]
+    return Header(columns, head[end - 1][0] if end else -1, frozenset(map(tuple, above)), _logger(above))
+
+
+def _cell(cells: list[str], place: int) -> str:
+    return cells[place].strip() if place < len(cells) else ""
+
+
+def _holds_data(cells: list[str]) -> bool:
+    return any(is_number(cell) or times.is_date(cell) for cell in cells)
+
+
+def _names_row(head: Lines) -> int:
+    """The row that names the most known things, else the one above the first date. -1 for none."""
+    best, best_score, dated_run = -1, (False, 0, 0), 0
+    for at, (_, cells) in enumerate(head):
+        filled = [cell for cell in cells if cell.strip()]
+        if any(map(times.is_date, filled)):
+            dated_run += 1
+            if dated_run > 10:
+                break
+            continue
+        dated_run = 0
+        roles = {read_heading(cell).role for cell in filled if not is_number(cell)} - {None}
+        score = ("time" in roles or roles >= set(DATE_PARTS[:3]), len(roles), len(filled))
+        if score[0] and len(filled) > 1 and score > best_score:
+            best, best_score = at, score
+    if best >= 0:
+        return best
+    dated = (
+        at
+        for at, (_, cells) in enumerate(head)
+        if any(map(times.is_date, cells)) and any(map(is_number, cells))
+    )
+    return next(dated, 1 if head else 0) - 1
+
+
+def _logger(rows: list[list[str]]) -> str | None:
+    if any(cells[0].strip().upper() in ("TOA5", "TOACI1") for cells in rows):
+        return "toa5"
+    marks = ("Plot Title", "绘图标题", "LGR S/N", "Date Time, GMT", "Host Connect", "End Of File")
+    return "hobo" if any(mark in cell for cells in rows for cell in cells for mark in marks) else None

@@ -1,0 +1,32 @@
+"""Sorts more records than would fit in memory as objects."""
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+from gateway.readings import Record
+
+
+def by_time(records: Iterable[Record]) -> Iterator[Record]:
+    """Equal times keep their order. A record takes 36 bytes here, and loses its `seq`."""
+    times, values, lows, highs, kinds = array("d"), array("d"), array("d"), array("d"), array("I")
+    numbers: dict[tuple[Any, ...], int] = {}
+    for r in records:
+        times.append(r.time)
+        values.append(r.value)
+        lows.append(math.nan if r.min is None else r.min)
+        highs.append(math.nan if r.max is None else r.max)
+        kinds.append(numbers.setdefault((r.point, r.quantity, r.quality, r.n, r.fix, r.origin), len(numbers)))
+    order: Iterable[int] = range(len(times))
+    if any(earlier > later for earlier, later in pairwise(times)):
+        order = array("I", sorted(order, key=times.__getitem__))
+    shared = list(numbers)
+    for at in order:
+        point, quantity, quality, n, fix, origin = shared[kinds[at]]
+        low, high = lows[at], highs[at]
+        yield Record(
+            times[at], point, quantity, values[at], quality,
+            low if low == low else None, high if high == high else None, n, fix, origin,
+        )  # fmt: skip
