@@ -77,8 +77,8 @@ class FramedDriver(Driver):
         if demands != self._commanded or monotonic() >= self._command_due:
             if demands != self._commanded:
                 self._commanded, self._token = demands, self._token + 1
-            mask = sum(1 << channel - 1 for channel in demands)
-            state = sum(demand.on << channel - 1 for channel, demand in demands.items())
+            mask = sum(map(_bit, demands))
+            state = sum(_bit(channel) for channel, demand in demands.items() if demand.on)
             # Addressed, so that a board on the wrong port sounds no siren for this point.
             board = int(self._identity, 16) if self._identity else frames.ANY_BOARD
             link.write(frames.set_outputs(self._token, mask, state, board))
@@ -92,4 +92,9 @@ class FramedDriver(Driver):
         if self._command_due:
             self._command_due = monotonic() + CHECK_EVERY
         for channel, demand in self._commanded.items():
-            self.switches.report(Report(self.name, channel, demand, bool(outputs >> channel - 1 & 1)))
+            self.switches.report(Report(self.name, channel, demand, bool(outputs & _bit(channel))))
+
+
+def _bit(channel: int) -> int:
+    """Nothing for a channel that is left over from when the name was another kind of board."""
+    return 1 << channel - 1 if 1 <= channel <= frames.OUTPUT_COUNT else 0

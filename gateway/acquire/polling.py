@@ -23,7 +23,8 @@ class PollingDriver(Driver):
         self._poll = self.board.polling
         self._protocol = PROTOCOLS[self.board.protocol]
         self._decoder = self._protocol.decoder()
-        self._buzzer = Demand(on=False)
+        self._buzzer: Demand | None = Demand(on=False)
+        self._buzzer_unheard = self._was_silent = False
         self._tries = 0
 
     def run(self, link: Link) -> None:
@@ -34,13 +35,14 @@ class PollingDriver(Driver):
         while True:
             self._command_buzzer(link)
             if monotonic() < due:
-                self._overhear(link.read(due - monotonic()))
+                self._overhear(link.read(0 if self._pending_buzzer() else due - monotonic()))
                 continue
             due = monotonic() + self._poll.interval
             if self._ask(link, self._poll.request, self._poll.timeout):
                 misses, last_answer = 0, monotonic()
+                self._note_answering()
             else:
-                misses += 1
+                misses, self._was_silent = misses + 1, True
                 link.check_path()
             if misses >= _MISSES_BEFORE_REOPENING and is_socket(link.port):
                 raise LinkError(errno.ETIMEDOUT)
@@ -50,16 +52,25 @@ class PollingDriver(Driver):
                 position_due = monotonic() + self.board.poll_position
                 self._ask(link, ranger_poll.GET_GPS, self._poll.timeout)
 
+    def _pending_buzzer(self) -> Demand | None:
+        demand = self.switches.of(self.name).get(BUZZER, Demand(on=False))
+        return demand if demand != self._buzzer and self._protocol.buzzer else None
+
+    def _note_answering(self) -> None:
+        """A command that was given up while the board was away gets another chance."""
+        if self._was_silent and self._buzzer_unheard:
+            self._buzzer = None
+        self._was_silent = False
+
     def _command_buzzer(self, link: Link) -> None:
         """Sent once for each demand, because the board measures nothing while it answers."""
-        demand = self.switches.of(self.name).get(BUZZER, Demand(on=False))
-        if demand == self._buzzer or not self._protocol.buzzer:
+        if not (demand := self._pending_buzzer()) or not self._protocol.buzzer:
             return
         answer = self._ask(link, self._protocol.buzzer(demand.on), max(self._poll.timeout, _COMMAND_SECONDS))
         reply = next((e.detail for e in answer if isinstance(e, Notice) and e.sign is Sign.REPLY), None)
         self._tries += 1
         if reply is not None or self._tries >= _COMMAND_TRIES:
-            self._buzzer, self._tries = demand, 0
+            self._buzzer, self._tries, self._buzzer_unheard = demand, 0, reply is None
             self.switches.report(Report(self.name, BUZZER, demand, None, reply))
 
     def _ask(self, link: Link, request: bytes, timeout: float) -> list[Decoded]:

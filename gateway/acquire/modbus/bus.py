@@ -37,7 +37,7 @@ class NoReplyError(Exception):
 class Bus(ABC):
     def __init__(self, link: Link) -> None:
         self.link = link
-        self.last_heard = monotonic()
+        self.last_heard = self._last_byte = monotonic()
         self._decoder = DecodePDU(is_server=False)
         self._buffer = b""
         self._raw = b""
@@ -52,7 +52,9 @@ class Bus(ABC):
 
     def listen(self, seconds: float) -> list[ModbusPDU]:
         """The frames that the next read completes."""
-        data = self.link.read(seconds)
+        if not (data := self.link.read(seconds)):
+            return []
+        self._last_byte = monotonic()
         self._raw = (self._raw + data)[-4 * _MAX_FRAME_BYTES :]
         self._buffer += data
         frames = list(iter(self._take_frame, None))
@@ -104,9 +106,8 @@ class TcpBus(Bus):
 
 @dataclass
 class _Debt:
-    """The replies that a device owes to one read, which was repeated while it stayed silent."""
+    """The replies that a device owes to reads of one function."""
 
-    request: ModbusPDU
     timeout: float
     replies: int = 0
     not_before: float = 0.0
@@ -116,8 +117,8 @@ class _Debt:
 class RtuBus(Bus):
     """An RTU reply names its device and function, but not its register.
 
-    So a device that owes a reply is sent only the same read again, and its answers are dropped, until
-    it has paid every reply or has answered and then kept quiet. Other devices go on meanwhile.
+    So the answers of a device that owes a reply are dropped, until it has paid every one, or has
+    answered and then kept quiet for a while. Other devices go on meanwhile.
     """
 
     def __init__(self, link: Link, baud: int) -> None:
@@ -131,11 +132,11 @@ class RtuBus(Bus):
     def ask(self, request: ModbusPDU, timeout: float) -> ModbusPDU:
         self._await_gap(timeout)
         if debt := self._debts.get(_key(request)):
-            self._collect(debt)
+            self._collect(debt, request)
         if (reply := self._exchange(request, timeout)) is not None:
             return reply
         if request.function_code in _READS:
-            self._debts[_key(request)] = _Debt(request, timeout, 1, monotonic() + timeout)
+            self._debts[_key(request)] = _Debt(timeout, 1, monotonic() + timeout)
         raise NoReplyError
 
     def listen(self, seconds: float) -> list[ModbusPDU]:
@@ -149,14 +150,14 @@ class RtuBus(Bus):
                     del self._debts[_key(frame)]
         return frames
 
-    def _collect(self, debt: _Debt) -> None:
+    def _collect(self, debt: _Debt, request: ModbusPDU) -> None:
         """Return only once the debt is written off."""
         if monotonic() >= debt.not_before:
             if debt.heard:
-                del self._debts[_key(debt.request)]
+                del self._debts[_key(request)]
                 return
             debt.replies += 1
-            if self._exchange(debt.request, debt.timeout) is None and not debt.heard:
+            if self._exchange(request, debt.timeout) is None and not debt.heard:
                 debt.not_before = monotonic() + debt.timeout
                 raise NoReplyError
         raise NoReplyError(debt.not_before)
@@ -165,10 +166,9 @@ class RtuBus(Bus):
         """Take in whatever is still arriving, so that it cannot pass for the next reply."""
         deadline = monotonic() + timeout
         while monotonic() < deadline:
-            before = self._raw
-            started = monotonic()
-            self.listen(self._gap)
-            if self._raw == before and monotonic() - started >= self._gap:
+            quiet_until = self._last_byte + self._gap
+            self.listen(quiet_until - monotonic())
+            if self._last_byte + self._gap == quiet_until <= monotonic():
                 return
 
     def _exchange(self, request: ModbusPDU, timeout: float) -> ModbusPDU | None:

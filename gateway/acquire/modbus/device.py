@@ -15,7 +15,7 @@ from gateway.acquire.driver import Surroundings
 from gateway.acquire.modbus.bus import Bus, NoReplyError
 from gateway.acquire.switches import CHECK_EVERY, Demand, Report
 from gateway.config.boards import Board, Register
-from gateway.text import phrase
+from gateway.text import Phrase, phrase
 
 _FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float32": ">f"}
 _REQUESTS = {3: ReadHoldingRegistersRequest, 4: ReadInputRegistersRequest}
@@ -94,7 +94,14 @@ class Device:
         return reply
 
     def _read(self, bus: Bus, register: Register) -> None:
-        reply = self._ask(bus, _REQUESTS[register.function](address=register.address, count=register.words))
+        request = _REQUESTS[register.function](address=register.address, count=register.words)
+        try:
+            reply = self._ask(bus, request)
+        except NoReplyError as error:
+            # Some devices ignore an address that they lack. This one has just answered another.
+            if error.retry_at is None and register is not self._board.registers[0]:
+                self._note_refusal(register, phrase("boards.register_ignored"))
+            raise
         decoded: list[Decoded]
         if reply.isError():
             decoded = [Notice(Sign.BAD, f"Modbus exception {reply.exception_code}")]
@@ -103,7 +110,8 @@ class Device:
         else:
             decoded = self._samples(register, stored_value(register, reply.registers))
         self._sink.heard(self._name, bus.take_raw(), decoded)
-        self._note_refusal(register, reply.exception_code)
+        refusal = phrase("boards.register_refused", code=reply.exception_code) if reply.isError() else None
+        self._note_refusal(register, refusal)
 
     def _samples(self, register: Register, stored: float) -> list[Decoded]:
         if not math.isfinite(stored) or (
@@ -118,14 +126,14 @@ class Device:
             self._store.keep(self._counter_key, [self._counter_source(register), counter.total])
         return [] if rain is None else [Sample("rain", rain)]
 
-    def _note_refusal(self, register: Register, code: int) -> None:
+    def _note_refusal(self, register: Register, refusal: Phrase | None) -> None:
         """A mistyped address would otherwise go unseen beside the registers that work."""
         before = self._refusals.get(register.quantity)
-        refusals = self._refusals[register.quantity] = (before or 0) + 1 if code else 0
+        refusals = self._refusals[register.quantity] = (before or 0) + 1 if refusal else 0
         subject = f"register:{register.quantity}"
-        if refusals == _REFUSALS_BEFORE_FAULT:
-            where = {"function": register.function, "address": register.address, "code": code}
-            reason = phrase("boards.register_refused", board=self._name, quantity=register.quantity, **where)
+        if refusal and refusals == _REFUSALS_BEFORE_FAULT:
+            where = {"function": register.function, "address": register.address, **refusal.values}
+            reason = phrase(refusal.key, board=self._name, quantity=register.quantity, **where)
             self._sink.board_fault(self._name, subject, reason)
         elif not refusals and before != 0:
             self._sink.board_fault(self._name, subject, None)
