@@ -1,0 +1,164 @@
+"""Seeded slopes that fail or only creep, at every time scale, and the sensors that watch them."""
+
+import random
+from collections.abc import Callable, Iterator
+from math import cos, exp, pi, sin, sqrt
+from typing import NamedTuple
+
+from gateway.readings import Record
+
+MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
+YEAR = 365 * DAY
+START = 1_767_225_600.0
+
+Series = list[tuple[float, float]]
+"""Unix seconds and millimetres."""
+
+
+class Slope(NamedTuple):
+    kind: str
+    series: Series
+    failure: float | None = None
+
+
+def between(rng: random.Random, low: float, high: float) -> float:
+    """Evenly spread over orders of magnitude."""
+    return float(low * (high / low) ** rng.random())
+
+
+def wander(rng: random.Random, size: float, memory: float, step: float) -> Iterator[float]:
+    """Noise of standard deviation `size` that forgets itself in `memory` seconds."""
+    kept = exp(-step / memory)
+    value = rng.gauss(0, size)
+    while True:
+        value = kept * value + rng.gauss(0, size * sqrt(1 - kept * kept))
+        yield value
+
+
+def integrate(
+    rng: random.Random, speed: Callable[[float], float], length: float, step: float, waver: float
+) -> Series:
+    """Readings every `step` of a speed in mm/s, which wavers by that share as real slopes do."""
+    parts = 1 if step < HOUR else 4
+    wavering = wander(rng, waver, max(step, MINUTE), step / parts)
+    series, moved = [(START, 0.0)], 0.0
+    for index in range(int(length / step)):
+        for part in range(parts):
+            moved += speed((index + (part + 0.5) / parts) * step) * exp(next(wavering)) * step / parts
+        series.append((START + (index + 1) * step, moved))
+    return series
+
+
+def sensed(
+    rng: random.Random, series: Series, noise: float, resolution: float = 0.0, daily: float = 0.0
+) -> Series:
+    """With white and slow noise, a day-night cycle `daily` mm from low to high, and rounding."""
+    step = series[1][0] - series[0][0]
+    slow, phase = wander(rng, noise * 0.7, 20 * step, step), rng.uniform(0, 2 * pi)
+    seen = []
+    for time, moved in series:
+        moved += rng.gauss(0, noise) + next(slow) + daily / 2 * sin(2 * pi * time / DAY + phase)
+        seen.append((time, round(moved / resolution) * resolution if resolution else moved))
+    return seen
+
+
+def voight(
+    steady: float, length: float, onset: float, travel: float, alpha: float
+) -> Callable[[float], float]:
+    """Creep, then for the last `onset` seconds Voight's law. Inverse velocity is straight at an `alpha` of 2.
+
+    A tenth of `onset` before failure, the speed would cover `travel` in the time that is left.
+    """
+    power, tenth = 1 / (alpha - 1), onset / 10
+
+    def law(left: float) -> float:
+        return float(travel / tenth * (tenth / left) ** power)
+
+    return lambda time: steady * law(onset) + max(0.0, law(max(length - time, onset / 2000)) - law(onset))
+
+
+# Reading interval; then ranges for the length of the acceleration, its travel in mm, and the noise in mm.
+FAILURES = {
+    "1 Hz": (1.0, (45 * MINUTE, 3 * HOUR), (10, 150), (0.02, 0.5)),
+    "hourly": (HOUR, (4 * DAY, 30 * DAY), (30, 400), (0.05, 2)),
+    "daily": (DAY, (30 * DAY, 200 * DAY), (60, 800), (0.1, 3)),
+    "fortnightly": (14 * DAY, (150 * DAY, 700 * DAY), (100, 1000), (0.3, 4)),
+}
+
+
+def failing(kind: str, seed: int) -> Slope:
+    rng = random.Random(f"{kind} {seed}")
+    step, onsets, travels, noises = FAILURES[kind]
+    onset = between(rng, *onsets)
+    length = onset * rng.uniform(1.3, 2.5)
+    speed = voight(rng.choice((0.3, 1, 1)), length, onset, between(rng, *travels), rng.uniform(1.7, 2.2))
+    series = integrate(rng, speed, length - step / 4, step, rng.uniform(0.03, 0.2))
+    noise = between(rng, *noises)
+    return Slope(kind, sensed(rng, series, noise, rng.choice((0, 2, 3)) * noise), START + length)
+
+
+def _stable(rng: random.Random, step: float, length: float) -> Series:
+    noise, season = between(rng, 0.05, 4), between(rng, 1, 20)
+    flat = [(START + n * step, season / 2 * cos(2 * pi * n * step / YEAR)) for n in range(int(length / step))]
+    return sensed(rng, flat, noise, rng.choice((0, 2, 5)) * noise, between(rng, 0.5, 15))
+
+
+def _creep(rng: random.Random, step: float, length: float) -> Series:
+    speed = between(rng, 0.05, 20) / DAY
+    series = integrate(rng, lambda _: speed, length, step, rng.uniform(0.05, 0.3))
+    return sensed(rng, series, between(rng, 0.1, 4), daily=between(rng, 0.5, 8))
+
+
+def _pulses(
+    rng: random.Random, step: float, length: float, travels: tuple[float, float], a_year: float
+) -> Series:
+    """Slow creep, and wet spells in which the slope speeds up for days or weeks and slows again."""
+    pulses = [
+        (rng.uniform(0, length), between(rng, 2 * DAY, 12 * DAY), between(rng, *travels))
+        for _ in range(round(a_year * length / YEAR))
+    ]
+
+    def speed(time: float) -> float:
+        near = (
+            (time - peak, width, travel) for peak, width, travel in pulses if abs(time - peak) < 8 * width
+        )
+        return 0.05 / DAY + sum(
+            travel / (3.75 * width) * exp(-((since / (width if since < 0 else 2 * width)) ** 2) / 2)
+            for since, width, travel in near
+        )
+
+    return sensed(rng, integrate(rng, speed, length, step, 0.3), between(rng, 0.2, 2))
+
+
+CREEPS: dict[str, Callable[[random.Random], Series]] = {
+    "stable, 1 Hz": lambda rng: _stable(rng, 1, 8 * HOUR),
+    "stable, 10 min": lambda rng: _stable(rng, 10 * MINUTE, 60 * DAY),
+    "stable, daily": lambda rng: _stable(rng, DAY, 5 * YEAR),
+    "steady creep, hourly": lambda rng: _creep(rng, HOUR, YEAR / 2),
+    "steady creep, daily": lambda rng: _creep(rng, DAY, 3 * YEAR),
+    "step-like creep, daily": lambda rng: _pulses(rng, DAY, 3 * YEAR, (5, 80), 2),
+    "step-like creep, fortnightly": lambda rng: _pulses(rng, 14 * DAY, 10 * YEAR, (10, 200), 1.5),
+    "seasonal surges, daily": lambda rng: _pulses(rng, DAY, 6 * YEAR, (100, 2000), 1 / 3),
+}
+
+
+def creeping(kind: str, seed: int) -> Slope:
+    return Slope(kind, CREEPS[kind](random.Random(f"{kind} {seed}")))
+
+
+def as_displacement(series: Series) -> list[Record]:
+    return [Record(time, "slope", "displacement", moved) for time, moved in series]
+
+
+def air_temperature(time: float, swing: float, hour: float = 0.0) -> float:
+    return 15 + swing / 2 * sin(2 * pi * (time + hour * HOUR) / DAY)
+
+
+def as_ranger(series: Series, metres: float = 3.0, swing: float = 15.0, hour: float = 0.0) -> list[Record]:
+    """As the stock ranger would see it from `metres` away: in whole centimetres, with sound at 340 m/s."""
+    records = []
+    for time, moved in series:
+        sound = 331.3 * sqrt(1 + air_temperature(time, swing, hour) / 273.15)
+        distance = (metres - (moved - series[0][1]) / 1000) * 340 / sound
+        records.append(Record(time, "slope", "distance", round(distance, 2)))
+    return records

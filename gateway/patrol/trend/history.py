@@ -1,0 +1,112 @@
+"""A movement series in bounded memory: the older a stretch is, the more coarsely it is kept."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from math import inf
+
+LONGEST = 3 * 365 * 86400.0
+# No stretch is kept coarser than this share of its age.
+_RESOLUTION = 1 / 32
+_THIN_EVERY = 256
+_SEAMS = 16
+
+Mean = tuple[float, float]
+"""The mean time and the mean value of a window."""
+
+
+class History:
+    """Running sums at knots, so that the mean of any window is two look-ups.
+
+    Values are weighted by the time that they stand for, so hourly roll-ups mix with single records.
+    """
+
+    def __init__(self) -> None:
+        self.first = inf
+        self.newest = -inf
+        self._origin = 0.0
+        self._times = [-inf]
+        self._weights = [0.0]
+        self._time_sums = [0.0]
+        self._value_sums = [0.0]
+        self._weight = 0.0
+        self._until_thinning = _THIN_EVERY
+        self._seams: deque[tuple[float, float]] = deque(maxlen=_SEAMS)
+
+    def __len__(self) -> int:
+        return len(self._times) - 1
+
+    def add(self, time: float, value: float) -> None:
+        if not self._weight:
+            self.first = self._origin = time
+            weight = 1.0
+        elif len(self._times) == 2:
+            weight = time - self.newest
+            self._weights[1] = weight
+            self._value_sums[1] *= weight
+        else:
+            # The first value after a gap does not stand for the gap.
+            weight = min(time - self.newest, 4 * self._weight)
+        self._weight, self.newest = weight, time
+        self._times.append(time)
+        self._weights.append(self._weights[-1] + weight)
+        self._time_sums.append(self._time_sums[-1] + weight * (time - self._origin))
+        self._value_sums.append(self._value_sums[-1] + weight * value)
+        self._until_thinning -= 1
+        if not self._until_thinning:
+            self._thin()
+
+    def move_to(self, time: float, *, same_clock: bool) -> None:
+        """Move the whole series so that it ends at `time`, closing a stretch that was not measured."""
+        shift = time - self.newest
+        self._times = [each + shift for each in self._times]
+        self.first, self.newest, self._origin = self.first + shift, time, self._origin + shift
+        self._seams = deque(((at + shift, gap) for at, gap in self._seams), _SEAMS)
+        if same_clock:
+            self._seams.append((time, shift))
+
+    def clock_time(self, time: float) -> float:
+        """When a moment of the series really was, before stretches after it were closed."""
+        return time - sum(gap for at, gap in self._seams if at > time) if self._seams else time
+
+    def windows(self, width: float, growth: float = 0.0) -> Iterator[Mean]:
+        """Means of adjoining windows, newest first; each is `width` or `growth` times its age, if more.
+
+        No window is empty: a gap shows as a long time between two means.
+        """
+        times, weights, time_sums, value_sums = self._times, self._weights, self._time_sums, self._value_sums
+        newest, origin = self.newest, self._origin
+        end = len(times) - 1
+        while end:
+            last = times[end]
+            grown = growth * (newest - last)
+            start = bisect_right(times, last - (grown if grown > width else width), 0, end) - 1
+            weight = weights[end] - weights[start]
+            yield (
+                origin + (time_sums[end] - time_sums[start]) / weight,
+                (value_sums[end] - value_sums[start]) / weight,
+            )
+            end = start
+
+    def _thin(self) -> None:
+        times, newest = self._times, self.newest
+        oldest = bisect_right(times, newest - LONGEST) - 1
+        kept, last = [oldest], -inf
+        for index in range(oldest + 1, len(times) - 1):
+            following = times[index + 1]
+            if following - last > (newest - following) * _RESOLUTION:
+                kept.append(index)
+                last = times[index]
+        kept.append(len(times) - 1)
+        # Sums are counted from the newest knot, so that they lose no precision with the years.
+        weight, time_sum, value_sum = self._weights[-1], self._time_sums[-1], self._value_sums[-1]
+        shift, self._origin = newest - self._origin, newest
+        self._weights = [self._weights[index] - weight for index in kept]
+        self._time_sums = [
+            self._time_sums[index] - time_sum - shift * since
+            for index, since in zip(kept, self._weights, strict=True)
+        ]
+        self._value_sums = [self._value_sums[index] - value_sum for index in kept]
+        self._times = [-inf] + [times[index] for index in kept[1:]]
+        self.first = max(self.first, newest - LONGEST)
+        self._until_thinning = _THIN_EVERY

@@ -1,0 +1,134 @@
+"""Tells spikes, steps and counter resets from movement.
+
+A reading that jumps is held back until the next two show what it was. Back where it came from: a
+spike, dropped. Still going the same way: movement, let through. Otherwise a step, which changes the
+displacement but is kept out of the series that speeds are taken from.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from gateway.patrol.trend.noise import NoiseMeter
+
+_NOISE_MULTIPLE = 8
+_RESOLUTION_MULTIPLE = 3.5
+_PACE_MULTIPLE = 5
+_PACE_FADES = 0.7
+# Two changes count as the same one when they differ by less than this share.
+_ALIKE = 0.25
+_NEAR_ZERO = 0.1
+
+
+class Step(NamedTuple):
+    time: float
+    elapsed: float
+    """Since the reading before it."""
+    size: float
+    kind: Literal["step", "reset", "slip"]
+    """A `slip` repeats the step before it, as a slope that sticks and slips does. It counts as movement."""
+    hidden: float
+    """How much of it was kept out of the speeds."""
+
+
+class JumpFilter:
+    def __init__(self, noise: NoiseMeter, emit: Callable[[float, float], None], *, can_reset: bool) -> None:
+        self.reading = 0.0
+        """The newest accepted one, in mm."""
+        self.zero = 0.0
+        """The reading that stands for no displacement."""
+        self.least = 0.0
+        """Changes under this, in mm, are never jumps."""
+        self.velocity = 0.0
+        """The measured one in mm/s, which says how much change to expect over a gap."""
+        self.step: Step | None = None
+        """The newest one that still stands."""
+        self.held: list[tuple[float, float]] = []
+        self._noise = noise
+        self._emit = emit
+        self._can_reset = can_reset
+        self._time = 0.0
+        self._hidden = 0.0
+        self._pace = 0.0
+
+    @property
+    def displacement(self) -> float:
+        return self.reading - self.zero
+
+    def rezero(self, time: float, reading: float) -> None:
+        """Go on from `reading` as if nothing had moved since the last accepted one."""
+        self.zero += reading - self.reading
+        self._hidden += reading - self.reading
+        self._time, self.reading, self.step = time, reading, None
+        self.held.clear()
+
+    def add(self, time: float, reading: float) -> None:
+        held = self.held
+        if not held:
+            change = abs(reading - self.reading)
+            if change <= self.least or not self._noise.ready or change <= self._room(time - self._time):
+                self._accept(time, reading)
+            else:
+                held.append((time, reading))
+        elif abs(reading - self.reading) <= _ALIKE * abs(held[0][1] - self.reading) + self._travel(time):
+            held.clear()
+            self.add(time, reading)
+        elif len(held) == 1:
+            held.append((time, reading))
+        else:
+            self._settle(time, reading)
+
+    def _floor(self) -> float:
+        noise = self._noise
+        return max(self.least, _NOISE_MULTIPLE * noise.scatter, _RESOLUTION_MULTIPLE * noise.resolution)
+
+    def _room(self, elapsed: float) -> float:
+        """The largest change that is no jump."""
+        recent = self._pace * min(elapsed, 3 * self._noise.interval)
+        return self._floor() + _PACE_MULTIPLE * max(recent, abs(self.velocity) * elapsed)
+
+    def _travel(self, time: float) -> float:
+        """How far a moving slope has gone under a spike, short of where the spike itself was."""
+        return min(abs(self.velocity) * (time - self._time), abs(self.held[0][1] - self.reading) / 2)
+
+    def _accept(self, time: float, reading: float) -> None:
+        pace, faded = abs(reading - self.reading) / (time - self._time), self._pace * _PACE_FADES
+        self._pace = pace if pace > faded else faded
+        self._time, self.reading = time, reading
+        self._emit(time, reading - self._hidden)
+
+    def _settle(self, time: float, reading: float) -> None:
+        (first_time, first), (second_time, second) = self.held
+        self.held.clear()
+        way = 1 if first > self.reading else -1
+        # A step inside one record's interval shows in two changes, but never in three.
+        onward = min(way * (second - first), way * (reading - second))
+        if onward > self._floor() / 2 + 2 * abs(self.velocity) * (time - second_time):
+            self._accept(first_time, first)
+            self._accept(second_time, second)
+            self._accept(time, reading)
+            return
+        expected = self.velocity * (second_time - self._time)
+        self._take_step(first_time, second - self.reading - expected, min(first, second, key=abs))
+        self._time, self.reading = second_time, second
+        self._emit(second_time, second - self._hidden)
+        self.add(time, reading)
+
+    def _take_step(self, time: float, size: float, landing: float) -> None:
+        earlier = self.step
+        if earlier and abs(size + earlier.size) <= _ALIKE * abs(size):
+            # What came has gone again.
+            self._hidden -= earlier.hidden
+            self.zero -= earlier.size if earlier.kind == "reset" else 0.0
+            self.step = None
+            return
+        near_zero = min(abs(self.reading) / 2, max(self._floor(), _NEAR_ZERO * abs(self.reading)))
+        if self._can_reset and abs(landing) < near_zero:
+            self.step = Step(time, time - self._time, size, "reset", size)
+            self.zero += size
+        elif earlier and earlier.kind != "reset" and _ALIKE < size / earlier.size < 1 / _ALIKE:
+            self.step = Step(time, time - self._time, size, "slip", 0.0)
+        elif size:
+            self.step = Step(time, time - self._time, size, "step", size)
+        else:
+            return
+        self._hidden += self.step.hidden

@@ -1,0 +1,75 @@
+"""Measures a sensor from its own readings: their scatter, their resolution and their interval."""
+
+from collections import deque
+from math import sqrt
+
+_SCATTER_READINGS = 128
+_INTERVAL_READINGS = 15
+_CHANGES = 16
+_UPDATE_EVERY = 32
+_ENOUGH = 5
+# The median of what `add` collects, for white noise with a standard deviation of one.
+_MEDIAN_OF_UNIT_NOISE = 1.508
+# Equal changes beyond this are things in the beam, not a sensor's steps.
+_COARSEST_MM = 20.0
+# Real noise is never white, so averaging is trusted only this far.
+_MOST_AVERAGED = 25
+
+
+class NoiseMeter:
+    """Medians throughout, so that spikes, steps and gaps leave the figures alone."""
+
+    def __init__(self, resolution: float = 0.0) -> None:
+        self.scatter = 0.0
+        """The standard deviation of one reading, in mm."""
+        self.resolution = resolution
+        self.interval = 0.0
+        self.ready = False
+        self._least_resolution = resolution
+        self._count = 0
+        self._time = self._value = self._elapsed = self._change = self._bend = 0.0
+        self._last_repeat = -_SCATTER_READINGS
+        self._wobbles: deque[float] = deque(maxlen=_SCATTER_READINGS)
+        self._intervals: deque[float] = deque(maxlen=_INTERVAL_READINGS)
+        self._changes: deque[float] = deque(maxlen=_CHANGES)
+
+    def add(self, time: float, value: float) -> None:
+        elapsed, change = time - self._time, value - self._value
+        count = self._count = self._count + 1
+        if count > 1:
+            self._intervals.append(elapsed)
+            if -1e-6 < change < 1e-6:
+                self._last_repeat = count
+            else:
+                self._changes.append(abs(change))
+        if count > 2:
+            # How far the reading before lies off the line through its neighbours. Its change from one
+            # reading to the next is free of speed and of steady acceleration.
+            bend = self._change - (self._change + change) * self._elapsed / (self._elapsed + elapsed)
+            if count > 3:
+                self._wobbles.append(abs(bend - self._bend))
+            self._bend = bend
+        self._time, self._value, self._elapsed, self._change = time, value, elapsed, change
+        if count > 1 and (count < _UPDATE_EVERY or not count % _UPDATE_EVERY):
+            self._update()
+
+    def go_on_from(self, time: float, value: float) -> None:
+        self._time, self._value = time, value
+
+    def error(self, width: float = 0.0) -> float:
+        """The standard error of a mean over `width` seconds. Rounding does not average away."""
+        readings = width / self.interval if width > self.interval > 0 else 1
+        averaged = readings if readings < _MOST_AVERAGED else _MOST_AVERAGED
+        return sqrt(self.scatter * self.scatter / averaged + self.resolution * self.resolution / 12)
+
+    def _update(self) -> None:
+        self.interval = sorted(self._intervals)[len(self._intervals) // 2]
+        smallest = min(self._changes, default=0.0)
+        repeats = self._count - self._last_repeat < _SCATTER_READINGS
+        if len(self._wobbles) >= _ENOUGH:
+            self.scatter = sorted(self._wobbles)[(len(self._wobbles) - 1) // 2] / _MEDIAN_OF_UNIT_NOISE
+        else:
+            self.scatter = 0.0 if repeats else smallest / 2
+        stepped = repeats and len(self._changes) > 1 and smallest <= _COARSEST_MM
+        self.resolution = max(self._least_resolution, smallest if stepped else 0.0)
+        self.ready = self._count > 2

@@ -1,0 +1,124 @@
+"""Finds when an acceleration began.
+
+The lower convex hull of the displacement curve is the best account of it in which speed never
+falls. Earlier surges and noise melt into its long edges, and what is left rises to the present.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from gateway.patrol.trend.history import Mean
+
+_LEAST_GAIN = 1.5
+_LEAST_STAGES = 3
+_STAGE = 1.1
+# Where twice the age brings the speed no lower than this, the slope was still steady.
+_PLATEAU = 0.85
+_NEGLIGIBLE = 0.02
+# An acceleration whose newest speed has stood for this share of it has ended.
+_STALLED = 0.4
+
+
+class Acceleration(NamedTuple):
+    """Lengths are in mm and times in seconds."""
+
+    onset: float
+    duration: float
+    travel: float
+    speed: float
+    gain: float
+    """The speed now as a multiple of that at the onset."""
+    rate: float
+    """The newest rise in speed, in mm/s²."""
+    before: float | None
+    """The steady speed before the onset, if it was measurable."""
+    roughness: float
+    """The share of its travel that went against the rise in speed: 0 if it never slowed."""
+    path: list[Mean]
+    """Since the onset, newest first, in strides that are well above the noise."""
+
+
+class _Edge(NamedTuple):
+    young: Mean
+    old: Mean
+    speed: float
+
+
+def strides(means: Iterable[Mean], way: int, stride: float, oldest: float) -> list[Mean]:
+    """Means at least `stride` apart, newest first, turned so that the movement is upward."""
+    path: list[Mean] = []
+    for time, value in means:
+        value *= way
+        # A long standstill is kept too, or it would pass for part of the stride that ends it.
+        if not path or path[-1][1] - value >= stride or _stood_still(path, time):
+            path.append((time, value))
+        if time < oldest:
+            break
+    return path
+
+
+def _stood_still(path: list[Mean], time: float) -> bool:
+    return len(path) > 2 and path[-1][0] - time > path[0][0] - path[-1][0]
+
+
+def find_acceleration(path: list[Mean], stride: float) -> Acceleration | None:
+    edges = _hull(path)
+    if len(edges) < _LEAST_STAGES:
+        return None
+    count = _edges_since_onset(edges, stride)
+    rising, earlier = edges[:count], edges[count:]
+    (now, here), (onset, there) = path[0], rising[-1].old
+    before = earlier[0] if earlier and earlier[0].young[1] - earlier[0].old[1] >= stride else None
+    first_speed = before.speed if before else rising[-1].speed
+    stages = [edges[0]]
+    for edge in edges[1 : count + 1]:
+        if edge.speed * _STAGE < stages[-1].speed:
+            stages.append(edge)
+    newest = edges[0]
+    stalled = now - newest.old[0] > _STALLED * (now - onset)
+    if len(stages) < _LEAST_STAGES or stalled or not newest.speed >= _LEAST_GAIN * first_speed > 0:
+        return None
+    since = [mean for mean in path if mean[0] >= onset]
+    between = (newest.young[0] + newest.old[0] - stages[1].young[0] - stages[1].old[0]) / 2
+    return Acceleration(
+        onset, now - onset, here - there, newest.speed, newest.speed / first_speed,
+        (newest.speed - stages[1].speed) / between, before.speed if before else None,
+        _roughness(since, rising), since,
+    )  # fmt: skip
+
+
+def _hull(path: list[Mean]) -> list[_Edge]:
+    edges: list[_Edge] = []
+    for young, old in pairwise(path):
+        speed = (young[1] - old[1]) / (young[0] - old[0])
+        while edges and speed >= edges[-1].speed:
+            young = edges.pop().young
+            speed = (young[1] - old[1]) / (young[0] - old[0])
+        edges.append(_Edge(young, old, speed))
+    return edges
+
+
+def _edges_since_onset(edges: list[_Edge], stride: float) -> int:
+    now, here = edges[0].young
+    for index, edge in enumerate(edges[1:], 1):
+        if edge.speed * _LEAST_GAIN > edges[0].speed:
+            continue
+        age, travel = now - edge.young[0], here - edge.young[1]
+        if edge.speed * age < max(stride / 2, _NEGLIGIBLE * travel):
+            return index
+        twice = next((each for each in edges[index:] if now - each.old[0] >= 2.5 * age), None)
+        if twice and twice.speed > _PLATEAU * edge.speed:
+            return index
+    return len(edges)
+
+
+def _roughness(path: list[Mean], hull: list[_Edge]) -> float:
+    edges = iter(hull)
+    edge = next(edges)
+    astray = 0.0
+    for young, old in pairwise(path):
+        if old[0] < edge.old[0]:
+            edge = next(edges)
+        astray += abs(young[1] - old[1] - edge.speed * (young[0] - old[0]))
+    return astray / (path[0][1] - path[-1][1])

@@ -1,0 +1,159 @@
+"""Looks for movement at every time scale at once, from seconds to months.
+
+A scale sees movement when the means of four adjoining windows advance three times running, and
+further than noise could carry them. One step can make two of those advances, but never three.
+"""
+
+from collections.abc import Callable
+from math import inf, sqrt
+from typing import NamedTuple
+
+from gateway.patrol.trend.history import History
+from gateway.patrol.trend.noise import NoiseMeter
+
+# Each is twice the one before. A tenth short of whole days, so that daily readings may come late.
+WIDTHS = tuple(0.9 * 86400 * 2.0**power for power in range(-15, 8))
+
+_ERROR_MULTIPLE = 8
+_RESOLUTION_MULTIPLE = 2
+_RECOIL_MULTIPLE = 1.5
+# No advance counts for more than this many times the slowest, so a step adds little to a creep.
+_UNEVEN = 4
+_RISE = 1.15
+_REFRESH = 0.3
+_RECOIL_WINDOWS = 400
+_RECOIL_GROWTH = 1 / 8
+_RECOIL_LASTS = 16
+
+Drift = Callable[[float, float], float]
+"""What temperature could add between two times, in mm."""
+
+
+class Speed(NamedTuple):
+    """Movement as one scale sees it. Lengths are in mm and times in seconds."""
+
+    width: float
+    way: int
+    """1 while the series rises, and -1 while it falls."""
+    span: float
+    travel: float
+    """Over the span, less what temperature could explain."""
+    certainty: float
+    """The travel as a multiple of what noise could explain; at least 1."""
+    latest: float
+    """The speed between the two newest windows."""
+    latest_span: float
+    error: float
+    """Of `latest`."""
+    rising: bool
+    second_newest: float
+    """The time of that window."""
+
+
+class Scale:
+    __slots__ = ("due", "recoil", "recoil_until", "speed", "width")
+
+    def __init__(self, width: float) -> None:
+        self.width = width
+        self.due = -inf
+        self.speed: Speed | None = None
+        self.recoil = {1: 0.0, -1: 0.0}
+        self.recoil_until = -inf
+
+
+class Speeds:
+    def __init__(self, history: History, noise: NoiseMeter, drift: Drift | None) -> None:
+        self.least = 0.0
+        self._history, self._noise, self._drift = history, noise, drift
+        self.forget()
+
+    def forget(self) -> None:
+        self._scales = [Scale(width) for width in WIDTHS]
+
+    def allowance(self, error: float) -> float:
+        """The travel that scatter and rounding could fake, for means with this standard error."""
+        return max(self.least, _RESOLUTION_MULTIPLE * self._noise.resolution, _ERROR_MULTIPLE * error)
+
+    def measure(self) -> list[Speed]:
+        """What each scale that sees movement sees, finest first. Wide scales are looked at seldom."""
+        now, finest = self._history.newest, self._noise.interval / 2
+        widest = (now - self._history.first) / 2.5
+        found = []
+        for scale in self._scales:
+            if scale.width > finest or scale is self._scales[-1]:
+                if now >= scale.due:
+                    if scale.width > widest:
+                        break
+                    scale.due = now + _REFRESH * scale.width
+                    scale.speed = self._look(scale)
+                if scale.speed:
+                    found.append(scale.speed)
+        return found
+
+    def _look(self, scale: Scale) -> Speed | None:
+        windows = self._history.windows(scale.width)
+        try:
+            (t3, x3), (t2, x2), (t1, x1) = next(windows), next(windows), next(windows)
+            if (x3 - x2) * (x2 - x1) <= 0:
+                return None
+            t0, x0 = next(windows)
+        except StopIteration:
+            return None
+        way = 1 if x3 > x2 else -1
+        if way * (x3 - x0) < self.least:
+            return None
+        new, middle, old = way * (x3 - x2), way * (x2 - x1), way * (x1 - x0)
+        error = self._noise.error(scale.width)
+        if min(new, middle, old) <= error + 1e-6:
+            return None
+        speeds = new / (t3 - t2), middle / (t2 - t1), old / (t1 - t0)
+        most = _UNEVEN * min(speeds)
+        seen = min(new, most * (t3 - t2)) + min(middle, most * (t2 - t1)) + min(old, most * (t1 - t0))
+        travel = seen - self._drift(t0, t3) if self._drift else seen
+        certainty = travel / self.allowance(error)
+        if certainty < 1:
+            return None
+        recoil = _RECOIL_MULTIPLE * self._recoil(scale, way, seen)
+        if recoil > seen:
+            return None
+        doubt = sqrt(2) * max(error, recoil / _ERROR_MULTIPLE)
+        doubt += self._drift(t2, t3) / 2 if self._drift else 0.0
+        rising = speeds[0] > speeds[1] > speeds[2] and speeds[0] > _RISE * speeds[2] + doubt / (t3 - t2)
+        return Speed(
+            scale.width, way, t3 - t0, travel, min(certainty, seen / recoil) if recoil else certainty,
+            min(speeds[0], most), t3 - t2, doubt / (t3 - t2), rising, t2,
+        )  # fmt: skip
+
+    def _recoil(self, scale: Scale, way: int, seen: float) -> float:
+        """How far the reading has lately gone against `way`.
+
+        A slope does not move back, so that much is the sensor's own wander: multipath, a daily cycle.
+        """
+        now = self._history.newest
+        newly_moving = not scale.speed or scale.speed.way != way
+        if now >= scale.recoil_until or (newly_moving and _RECOIL_MULTIPLE * scale.recoil[way] <= seen):
+            scale.recoil = _recoils(self._history, max(scale.width, self._noise.interval * 0.9))
+            scale.recoil_until = min(now + _RECOIL_LASTS * scale.width, now + (now - self._history.first) / 4)
+        return scale.recoil[way]
+
+
+def _recoils(history: History, width: float) -> dict[int, float]:
+    """The largest fall and rise. Slow ones count for less, as wander grows with the root of time."""
+    windows = history.windows(width, _RECOIL_GROWTH)
+    low_time, low = high_time, high = _, later = next(windows)
+    oldest = history.newest - _RECOIL_WINDOWS * width
+    quick = 6 * width
+    fall = rise = 0.0
+    for time, value in windows:
+        if value <= low:
+            low_time, low = time, value
+        elif value - low > fall:
+            fall = max(fall, value - later, (value - low) * min(1.0, sqrt(quick / (low_time - time))))
+        if value >= high:
+            high_time, high = time, value
+        elif high - value > rise:
+            rise = max(rise, later - value, (high - value) * min(1.0, sqrt(quick / (high_time - time))))
+        if time < oldest:
+            break
+        later = value
+    return {1: fall, -1: rise}

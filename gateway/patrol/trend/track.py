@@ -1,0 +1,216 @@
+"""One series of movement, in mm: cleaned, remembered, measured and graded."""
+
+from math import inf
+from typing import NamedTuple
+
+from gateway.assessment import Source
+from gateway.config.points import Point
+from gateway.levels import RANK, Finding, combine
+from gateway.patrol.trend import grading
+from gateway.patrol.trend.forecast import Failure
+from gateway.patrol.trend.grading import DAY
+from gateway.patrol.trend.history import History
+from gateway.patrol.trend.jumps import JumpFilter
+from gateway.patrol.trend.kinematics import STILL, Kinematics, measure
+from gateway.patrol.trend.noise import NoiseMeter
+from gateway.patrol.trend.sources import Air
+from gateway.patrol.trend.speeds import Speeds
+from gateway.text import phrase
+
+# Readings closer than this add nothing to a trend, and a burst of them must cost nothing.
+_CLOSEST = 0.19
+_RANGER_STEP_MM = 10.0
+# An RTK fix wanders by about this much over minutes, however smooth it looks from second to second.
+_RTK_WANDER_MM = 20.0
+_HOLD_READINGS = 3
+_STILL_FAST = 0.6
+_STEP_SETTLES = 600.0
+
+
+class Anchor(NamedTuple):
+    """What ties readings to the cumulative displacement, however many re-mounts and resets lie behind."""
+
+    time: float
+    zero: float
+    baseline: float
+    baseline_time: float
+    origin: dict[str, float]
+    """Of a GNSS position."""
+
+
+class _Held(NamedTuple):
+    finding: Finding
+    seen: float
+    until: float
+    speed: float
+    """While the slope keeps most of this speed, the level stays..."""
+    at_most_until: float
+    """...but a new steady speed is no longer an acceleration."""
+
+
+class Track:
+    def __init__(self, source: Source, point: Point, air: Air | None) -> None:
+        self.source = source
+        self.air = air
+        self.newest = -inf
+        self.baseline = self.baseline_time = 0.0
+        self.imported = False
+        """The newest reading is imported history."""
+        self.seam: str | None = None
+        """"remount" or "splice", while the reading that follows one has not come."""
+        self.history = History()
+        self.noise = NoiseMeter(_RANGER_STEP_MM if air else 0.0)
+        self.jumps = JumpFilter(self.noise, self.history.add, can_reset=source == "displacement")
+        self.scales = Speeds(self.history, self.noise, self.drift if air else None)
+        self.kinematics = STILL
+        self.finding: Finding | None = None
+        """None while there is nothing to warn of."""
+        self.failure: Failure | None = None
+        self.accelerating = False
+        self._live_since = -inf
+        self._held: _Held | None = None
+        self._failure_until = self._accelerating_until = -inf
+        self.configure(point)
+
+    def configure(self, point: Point) -> None:
+        self._point = point
+        least = max(point.least_movement, _RTK_WANDER_MM if self.source == "gnss" else 0.0)
+        self.jumps.least = self.scales.least = least
+        self.forget_level()
+
+    def forget_level(self) -> None:
+        self._held, self.failure, self._accelerating_until = None, None, -inf
+        self._judged: tuple[float, float] | None = None
+        self.scales.forget()
+
+    def drift(self, start: float, end: float) -> float:
+        if not self.air:
+            return 0.0
+        return self.air.drift(self.jumps.reading, self._point.temperature_swing, start, end)
+
+    def add(self, time: float, reading: float, imported: bool) -> None:
+        if self.newest == -inf:
+            self.baseline, self.baseline_time = reading, time
+            self.jumps.rezero(time, reading)
+            self.noise.add(time, reading)
+            self.history.add(time, 0.0)
+        elif self.seam:
+            self._cross_seam(time, reading)
+        elif time - self.newest < _CLOSEST:
+            return
+        else:
+            self.jumps.add(time, reading)
+            self.noise.add(time, reading)
+        if self.imported and not imported:
+            self._live_since = time
+            self.forget_level()
+        self.newest, self.imported = time, imported
+
+    def rescale(self, factor: float) -> None:
+        """A first temperature corrects the readings, but the face has not moved."""
+        self.jumps.rezero(self.history.newest, self.jumps.reading * factor)
+        self.noise.go_on_from(self.newest, self.jumps.reading)
+
+    def _cross_seam(self, time: float, reading: float) -> None:
+        """The series goes on from this reading, with neither time nor travel across the seam."""
+        remounted = self.seam == "remount"
+        shift, zero = time - self.history.newest, self.jumps.zero
+        self.history.move_to(time, same_clock=remounted)
+        self.jumps.rezero(time, reading)
+        self.noise.go_on_from(time, reading)
+        self.scales.forget()
+        self.seam, self._judged = None, None
+        if not remounted:
+            self.jumps.zero = zero
+            self._live_since += shift
+            self._accelerating_until += shift
+            self.failure = None
+            if held := self._held:
+                self._held = _Held(
+                    held.finding,
+                    held.seen + shift,
+                    held.until + shift,
+                    held.speed,
+                    held.at_most_until + shift,
+                )
+
+    def judge(self, tightened: float) -> None:
+        """Bring the finding up to the newest reading. Only readings move it, so silence lowers nothing."""
+        now = self.history.newest
+        if self._judged == (now, tightened):
+            return
+        self._judged = now, tightened
+        moving = measure(self.scales, self.history, self.noise)
+        if self._live_since > -inf:
+            moving = self._seen_live(moving)
+        self.kinematics = moving
+        speed = moving.present.latest if moving.present else 0.0
+        self.jumps.velocity = speed * moving.present.way if moving.present else 0.0
+        until = now + max(self._point.hold, _HOLD_READINGS * self.noise.interval)
+        found = self._grade(moving, tightened, until)
+        self.accelerating = now <= self._accelerating_until
+        self.finding = self._hold(found, moving, speed, until)
+        if self.finding and moving.failure:
+            self.failure, self._failure_until = moving.failure, until
+        elif self.failure and not (self.finding and now <= min(self._failure_until, self.failure.likely)):
+            self.failure = None
+
+    def _seen_live(self, moving: Kinematics) -> Kinematics:
+        """Imported history gives a live movement its past, but is never the movement itself."""
+        live = [speed for speed in moving.speeds if speed.second_newest >= self._live_since]
+        return moving._replace(speeds=live) if moving.present in live else Kinematics(live)
+
+    def _grade(self, moving: Kinematics, tightened: float, until: float) -> list[Finding]:
+        point, now = self._point, self.history.newest
+        found = [self._by_step(tightened)] if self.jumps.step else []
+        if point.displacement_above:
+            moved = abs(self.jumps.displacement)
+            doubt = 2 * self.noise.error() + self.drift(self.baseline_time, now)
+            found.append(
+                grading.by_limit("displacement", moved, moved - doubt, point.displacement_above, tightened)
+            )
+        if moving.speeds:
+            found.append(grading.by_speed(moving.speeds, point, tightened))
+        if rise := moving.acceleration:
+            left = moving.failure.likely - now if moving.failure else None
+            found.append(
+                grading.by_acceleration(rise, left, moving.certainty, self.noise.interval, point, tightened)
+            )
+            rate = rise.rate * DAY * DAY
+            found.append(grading.by_limit("acceleration", rate, rate, point.acceleration_above, tightened))
+            if moving.steady:
+                angle = grading.tangent_angle(rise.speed, moving.steady)
+                found.append(grading.by_limit("angle", angle, angle, point.tangent_angle_above, 1.0))
+            if any(found):
+                self._accelerating_until = until
+        return [each for each in found if each]
+
+    def _by_step(self, tightened: float) -> Finding | None:
+        step = self.jumps.step
+        if not step or step.kind == "reset" or step.time <= self._live_since:
+            return None
+        if (
+            not _STEP_SETTLES
+            <= self.history.newest - step.time
+            <= max(DAY, _HOLD_READINGS * self.noise.interval)
+        ):
+            return None
+        sure_of = abs(step.size) - self.drift(step.time - step.elapsed, step.time)
+        return grading.by_limit("step", abs(step.size), sure_of, self._point.step_above, tightened)
+
+    def _hold(self, found: list[Finding], moving: Kinematics, speed: float, until: float) -> Finding | None:
+        """A level outlasts its evidence by a few readings, and longer while the slope stays nearly as fast."""
+        now, held = self.history.newest, self._held
+        finding = combine(found) if found else None
+        if held and (not finding or RANK[finding.level] < RANK[held.finding.level]):
+            if speed >= _STILL_FAST * held.speed > 0 and now <= held.at_most_until:
+                held = self._held = held._replace(until=until)
+            if now <= held.until:
+                note = phrase("trend.reason.held", seen=round(held.seen))
+                return Finding(held.finding.level, (*held.finding.reasons, note))
+        self._held = None
+        if finding:
+            lasted = moving.acceleration.duration / 2 if moving.acceleration else 0.0
+            span = moving.present.span if moving.present else 0.0
+            self._held = _Held(finding, now, until, speed, now + max(lasted, span))
+        return finding
