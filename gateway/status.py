@@ -28,6 +28,36 @@ class PointStatus(msgspec.Struct, frozen=True, kw_only=True):
     simulated: bool = False
 
 
+class Presence(msgspec.Struct, frozen=True):
+    """The `status` topic."""
+
+    state: Literal["online", "offline"]
+
+
+class PointState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The `points/<point>/state` topic. A value that is not current is left out."""
+
+    time: datetime
+    level: Level
+    data: Literal["ok", "lost"]
+    distance: float | None = None
+    displacement: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    altitude: float | None = None
+    rain: float | None = None
+    temperature: float | None = None
+    tilt: float | None = None
+    voltage: float | None = None
+    moved_mm: float | None = None
+    velocity_mm_day: float | None = None
+    rain_1h_mm: float | None = None
+    rain_24h_mm: float | None = None
+    rain_72h_mm: float | None = None
+    failure_time: datetime | None = None
+    simulated: bool = False
+
+
 class BoardStatus(msgspec.Struct, kw_only=True):
     """A board's link, and its counters since the daemon started."""
 
@@ -57,6 +87,8 @@ class MqttStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The newest live record that the broker has acknowledged."""
     last_history_seq: int = 0
     """The same for imported history."""
+    last_event_seq: int = 0
+    """The same for `alerts` and `events` together."""
 
 
 class DiskStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,6 +124,8 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     clock: ClockStatus
     assistant: AssistantStatus
     notifiers: dict[str, Any] = {}
+    reload_error: str | None = None
+    """Why the configuration file was last refused; the settings from before are still in force."""
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):

@@ -53,8 +53,11 @@ class Log:
         row = self._db.execute("SELECT number, hash FROM events ORDER BY number DESC LIMIT 1").fetchone()
         return row or (0, "")
 
-    def last_seq(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+    def last_seq(self, kinds: Collection[EventKind] = ()) -> int:
+        newest = "SELECT seq FROM events WHERE kind = ? ORDER BY number DESC LIMIT 1"
+        found = [self._db.execute(newest, (kind,)) for kind in kinds]
+        rows = [row for each in found or [self._db.execute("SELECT max(seq) FROM events")] for row in each]
+        return max((seq or 0 for (seq,) in rows), default=0)
 
     def alerts(self, *, open_only: bool = False, newest: int = -1) -> list[Alert]:
         """The latest state of each alert, oldest episode first; `newest` limits how many."""

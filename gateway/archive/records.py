@@ -84,6 +84,20 @@ class Records:
         )
         return [self._record(row) for row in rows.fetchall()]
 
+    def count(self, after: int, upto: int, most: int) -> int:
+        query = "SELECT count(*) FROM (SELECT 1 FROM records WHERE seq > ? AND seq <= ? LIMIT ?)"
+        return int(self._db.execute(query, (after, upto, most)).fetchone()[0])
+
+    def any_simulated(self, point: str, start: float, end: float) -> bool:
+        query = (
+            f"SELECT {_COLUMNS} WHERE series = ? AND time_ms >= ? AND time_ms < ? AND origin = 'simulated'"
+        )
+        return any(
+            self._db.execute(f"{query} AND {spans} LIMIT 1", (series, low, high)).fetchone()
+            for spans, low, high in self._stamp_ranges(start, end)
+            for series in self.series(point)
+        )
+
     def last_seq(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])
 

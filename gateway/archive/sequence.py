@@ -14,7 +14,7 @@ import random
 LEASE_KEY = "lease"
 FIRST_LIVE = 10**13
 
-_LEASE = 20_000
+_LEASE = 50_000
 # More than can be issued or skipped in a second, so a later epoch starts above all before it.
 _SEQ_A_SECOND = 100_000
 _YEAR_2020 = 1_577_836_800
@@ -51,8 +51,8 @@ class Sequence:
         self.next += 1
         return self.next - 1
 
-    def open_epoch(self, above: int, trusted_time: float | None) -> None:
-        self.next = new_epoch(max(above, self.next + _LEASE), trusted_time)
+    def open_epoch(self, trusted_time: float | None) -> None:
+        self.next = new_epoch(self.next + _LEASE, trusted_time)
         self._limit = None
 
     def ask_lease(self) -> int:
@@ -61,6 +61,11 @@ class Sequence:
         if self._limit is None:
             self._limit = lease
         return lease
+
+    def give_back(self) -> int:
+        """The lease to store at a clean stop, so that the next run skips nothing."""
+        self._limit = self.next
+        return self.next
 
     def grant(self, lease: int) -> None:
         if self._limit is not None:

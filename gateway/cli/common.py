@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +56,8 @@ class Invocation:
         """A time as people type it, in the site's zone unless it names its own."""
         try:
             moment = datetime.fromisoformat(text.strip().replace("/", "-"))
-            return (moment if moment.tzinfo else moment.replace(tzinfo=self.voice.zone)).timestamp()
+            zone = moment.tzinfo or (config.site.timezone if (config := self.optional_config) else UTC)
+            return moment.replace(tzinfo=zone).timestamp()
         except (ValueError, OverflowError):
             raise UsageError("core.bad_time", text=text[:80]) from None
 

@@ -11,12 +11,12 @@ from gateway.config.boards import Board, check_ports
 from gateway.config.cloud import Cloud
 from gateway.config.memory import Memory
 from gateway.config.mqtt import Mqtt
-from gateway.config.notify import Escalation, Notifier
+from gateway.config.notify import Escalation, Notifier, check_contacts
 from gateway.config.outputs import Output, check_outputs
 from gateway.config.points import Patrol, Point
 from gateway.config.schema import ConfigError, Key, Section
 from gateway.config.storage import Archive, Backup
-from gateway.config.web import Web
+from gateway.config.web import Report, Web
 from gateway.errors import UsageError
 from gateway.paths import DEFAULT_STATE_DIR
 from gateway.text import LANGUAGES, Voice
@@ -67,6 +67,7 @@ class Config(Section, frozen=True, kw_only=True):
     assistant: Annotated[Assistant, Key("Conversations.")] = Assistant()
     cloud: Annotated[Cloud | None, Key("A cloud language model. Without it that link is off.")] = None
     web: Annotated[Web, Key("The site page.")] = Web()
+    report: Annotated[Report, Key("The printed report.")] = Report()
 
     def check(self) -> None:
         for table in ("points", "boards", "outputs", "notifiers"):
@@ -78,6 +79,7 @@ class Config(Section, frozen=True, kw_only=True):
                 raise ConfigError(f"boards.{name}.point", "config.no_such_point", point=board.point)
         check_ports(self.boards)
         check_outputs(self.outputs, self.boards, self.points)
+        check_contacts(self.escalation, self.notifiers)
 
     @property
     def voice(self) -> Voice:

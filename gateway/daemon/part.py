@@ -38,6 +38,12 @@ class Part:
     def on_commit(self, events: list[Event]) -> None:
         """Called from the archive's thread after each commit, with the events that it held."""
 
+    def archive_changed(self) -> None:
+        """Called when the past has changed: an import, a salvage or a backdated record."""
+
+    def status(self) -> Any:
+        """Its section of the site's health, where it has one."""
+
     def reconfigure(self) -> None:
         """Called after a reload has replaced `station.config`."""
 

@@ -1,0 +1,190 @@
+"""The thread that commits, so that nothing else in the sentinel ever waits for the disk."""
+
+import logging
+import sqlite3
+import threading
+import time
+from pathlib import Path
+from typing import Any, Protocol
+
+from gateway.archive.database import is_damage, open_for_writing
+from gateway.archive.rollups import STEP_RECORDS, roll_up
+from gateway.archive.salvage import note_archive, salvage
+from gateway.archive.writing import Batch, commit
+from gateway.errors import UserError
+from gateway.readings import Record
+from gateway.text import Phrase
+
+log = logging.getLogger(__name__)
+
+GROUP_SECONDS = 1.0
+GROUP_RECORDS = 2000
+RETRY_SECONDS = 2.0
+HUNG_SECONDS = 30.0
+# What waits in memory while the disk is broken. Beyond it the oldest goes, and is counted.
+MAX_WAITING_RECORDS = 50_000
+MAX_WAITING_EVENTS = 5000
+MAX_WAITING_RAW = 50
+
+
+class Listener(Protocol):
+    """Called from the committer's thread, with none of its locks held."""
+
+    def before_commit(self, batch: Batch) -> None: ...
+    def committed(self, batch: Batch) -> None: ...
+    def reopened(self, salvaged: Phrase | None) -> None: ...
+
+
+class Committer:
+    def __init__(self, state_dir: Path, db: sqlite3.Connection | None, listener: Listener) -> None:
+        self.records_lost = self.events_lost = 0
+        self._state_dir = state_dir
+        self._db = db
+        self._listener = listener
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        self._waiting = Batch()
+        self._writing = Batch()
+        self._busy_since: float | None = None
+        self._error: str | None = None
+        self._urgent = self._damaged = self._stopping = False
+        self._not_rolled_up = STEP_RECORDS  # An earlier run may have left some.
+        self._thread = threading.Thread(target=self._run, name="archive", daemon=True)
+
+    @property
+    def error(self) -> str | None:
+        """Why nothing is being written, if that is so."""
+        return self._error or ("timed out" if self.hung else None)
+
+    @property
+    def hung(self) -> bool:
+        since = self._busy_since
+        return since is not None and time.monotonic() - since > HUNG_SECONDS
+
+    @property
+    def records_waiting(self) -> int:
+        return len(self._writing.records) + len(self._waiting.records)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, patience: float) -> bool:
+        """Commit what is waiting. False if that could not be done in time."""
+        self._stopping = True
+        self._wake.set()
+        self._thread.join(patience)
+        return not self._thread.is_alive() and not self._error
+
+    def add_record(self, record: Record) -> None:
+        with self._lock:
+            records = self._waiting.records
+            records.append(record)
+            if len(records) in (1, GROUP_RECORDS):
+                self._wake.set()
+            elif len(records) > MAX_WAITING_RECORDS:
+                self.records_lost += _drop_oldest(records, MAX_WAITING_RECORDS - GROUP_RECORDS)
+
+    def add(self, batch: Batch, *, urgent: bool = False) -> None:
+        """Spans and kept values wait for the next commit that has more to hold, unless `urgent`."""
+        with self._lock:
+            self._waiting.extend(batch)
+            self.events_lost += _drop_oldest(self._waiting.events, MAX_WAITING_EVENTS)
+            _drop_oldest(self._waiting.raw_samples, MAX_WAITING_RAW)
+            self._urgent |= urgent
+        if urgent or batch.events or batch.raw_samples:
+            self._wake.set()
+
+    def uncommitted(self) -> Batch:
+        found = Batch()
+        with self._lock:
+            found.extend(self._writing)
+            found.extend(self._waiting)
+        return found
+
+    def report_damage(self) -> None:
+        """Have the archive set aside and salvaged."""
+        self._damaged = True
+        self.add(Batch(), urgent=True)
+
+    def _run(self) -> None:
+        last = -GROUP_SECONDS
+        while True:
+            self._wake.clear()
+            delay = self._delay(time.monotonic() - last)
+            if delay is None or delay > 0:
+                self._wake.wait(delay)
+                continue
+            last, final = time.monotonic(), self._stopping
+            self._write()
+            if final and (self._error or not self._waiting.records):
+                break
+        self._close()
+
+    def _delay(self, since_last: float) -> float | None:
+        waiting = self._waiting
+        if self._stopping:
+            return 0
+        if self._error:
+            return RETRY_SECONDS - since_last
+        if self._urgent or len(waiting.records) >= GROUP_RECORDS:
+            return 0
+        return (
+            GROUP_SECONDS - since_last if waiting.records or waiting.events or waiting.raw_samples else None
+        )
+
+    def _write(self) -> None:
+        self._busy_since = time.monotonic()
+        try:
+            db = self._db if self._db and not self._damaged else self._reopen()
+            batch = self._take()
+            self._listener.before_commit(batch)
+            commit(db, batch)
+            self._writing, self._error = Batch(), None
+            self._listener.committed(batch)
+            self._not_rolled_up += len(batch.records)
+            if self._not_rolled_up >= STEP_RECORDS and not self._stopping and not roll_up(db):
+                self._not_rolled_up = 0
+        except Exception as error:  # Whatever it was, this thread must live to try again.
+            self._failed(error)
+        self._busy_since = None
+
+    def _take(self) -> Batch:
+        with self._lock:
+            batch, self._waiting = self._waiting, Batch(records=self._waiting.records[GROUP_RECORDS:])
+            del batch.records[GROUP_RECORDS:]
+            self._writing, self._urgent = batch, False
+        return batch
+
+    def _failed(self, error: Exception) -> None:
+        with self._lock:
+            self._writing.extend(self._waiting)
+            self._waiting, self._writing = self._writing, Batch()
+        self._damaged |= is_damage(error)
+        detail = getattr(error, "strerror", None) or str(error)
+        if detail != self._error:
+            expected = isinstance(error, OSError | sqlite3.Error | UserError)
+            log.error("cannot write the archive: %s", detail, exc_info=not expected)
+        self._error = detail
+        self._close()
+
+    def _reopen(self) -> sqlite3.Connection:
+        self._close()
+        salvaged = salvage(self._state_dir) if self._damaged else None
+        self._damaged = False
+        if salvaged:
+            self._listener.reopened(salvaged)
+        self._db = open_for_writing(self._state_dir)
+        note_archive(self._state_dir)
+        self._listener.reopened(None)
+        return self._db
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
+
+
+def _drop_oldest(items: list[Any], keep: int) -> int:
+    excess = max(0, len(items) - keep)
+    del items[:excess]
+    return excess

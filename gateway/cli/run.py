@@ -1,0 +1,22 @@
+"""`slopegate run`."""
+
+import os
+
+import click
+
+from gateway.cli.common import Invocation
+
+
+@click.command()
+@click.pass_obj
+def run(invocation: Invocation) -> None:
+    """Run the daemon in the foreground, as systemd does.
+
+    SIGHUP reloads the configuration, and SIGTERM stops it.
+    """
+    from gateway.daemon.sentinel import Sentinel
+    from gateway.daemon.systemd import log_to_journal
+
+    config = invocation.config
+    log_to_journal()
+    Sentinel(config, os.path.abspath(invocation.config_file)).run()

@@ -1,0 +1,94 @@
+"""Joins every point's patrol to the alert book: which finding opens, holds or closes which alert."""
+
+from gateway.config import Config
+from gateway.events import Alert
+from gateway.levels import NORMAL, UNKNOWN, Finding, Level, highest
+from gateway.patrol.book import FAULT_LEVEL, AlertBook, Topic
+from gateway.patrol.pauses import Pauses
+from gateway.patrol.point import PointPatrol
+from gateway.text import Phrase
+
+# A sensor that fails again within this time must stay well for the whole hold, so it cannot chatter.
+_RELAPSE_SECONDS = 3600.0
+
+
+def point_level(point: str, alerts: list[Alert], usable: bool) -> Level:
+    """What people are shown: the gravest real warning that is open, else normal only with usable data."""
+    warnings = [
+        each.level for each in alerts if each.point == point and each.kind != "fault" and not each.drill
+    ]
+    return highest([*warnings, "normal" if usable else "unknown"])
+
+
+def sensor_topic(point: str, board: str) -> Topic:
+    return Topic(point, "fault", f"board:{board}")
+
+
+class Watch:
+    def __init__(self, book: AlertBook) -> None:
+        self.book = book
+        self.pauses = Pauses()
+        self.points: dict[str, PointPatrol] = {}
+        self._recovered_at: dict[Topic, float] = {}
+
+    def configure(self, config: Config) -> None:
+        self.book.config = config
+        for name, point in config.points.items():
+            if name in self.points:
+                self.points[name].configure(point)
+            else:
+                self.points[name] = PointPatrol(point)
+        for name in self.points.keys() - config.points.keys():
+            del self.points[name]
+
+    def in_maintenance(self, point: str) -> bool:
+        return self.pauses.until("maintenance", point) is not None
+
+    def level(self, point: str) -> Level:
+        usable = self.points[point].finding.level != "unknown" and not self.in_maintenance(point)
+        return point_level(point, self.book.open_alerts(), usable)
+
+    def review(self, point: str, steady: float) -> None:
+        patrol = self.points[point]
+        hold = patrol.config.hold
+        paused = self.in_maintenance(point)
+        topic, movement = Topic(point, "movement"), UNKNOWN if paused else patrol.movement
+        self.book.observe(topic, movement, steady, hold=hold, good=patrol.conclusive)
+        if (further := patrol.moved_further) and (
+            movement.level != "red" or self.book.renew(topic, (further, *movement.reasons), steady)
+        ):
+            patrol.moved_further = None
+        self.book.observe(Topic(point, "rain"), patrol.rain, steady, hold=hold)
+        if not paused:
+            self._review_sensors(point, steady)
+
+    def fault(self, topic: Topic, reason: Phrase | None, steady: float, hold: float = 0.0) -> None:
+        self.book.observe(topic, Finding(FAULT_LEVEL, (reason,)) if reason else NORMAL, steady, hold=hold)
+
+    def report_fault(self, topic: Topic, reason: Phrase, steady: float) -> None:
+        self.book.report(topic, Finding(FAULT_LEVEL, (reason,)), steady)
+
+    def clock_stepped(self, seconds: float) -> None:
+        self.pauses.shift(seconds)
+        for patrol in self.points.values():
+            patrol.trend.splice()
+
+    def require_closable(self, topic: Topic) -> None:
+        """Under maintenance, or with no board left, no data could ever show that the condition lapsed."""
+        if topic.point is not None:
+            patrol = self.points.get(topic.point)
+            if patrol is None or not patrol.sensors or self.in_maintenance(topic.point):
+                return
+        self.book.require_lapsed(topic)
+
+    def _review_sensors(self, point: str, steady: float) -> None:
+        patrol = self.points[point]
+        for name, sensor in patrol.sensors.items():
+            topic, trouble = sensor_topic(point, name), patrol.troubles.get(name)
+            if trouble:
+                self.fault(topic, trouble, steady)
+            elif sensor.last and self.book.get(topic):
+                relapsed = steady - self._recovered_at.get(topic, -float("inf")) < _RELAPSE_SECONDS
+                self.fault(topic, None, steady, patrol.config.hold if relapsed else patrol.config.confirm)
+                if self.book.get(topic) is None:
+                    self._recovered_at[topic] = steady

@@ -1,0 +1,237 @@
+"""The thread that keeps the broker connected. Every method here is thread-safe and returns at once."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from gateway.archive.committer import Committer
+from gateway.archive.sequence import FIRST_LIVE
+from gateway.config.mqtt import Mqtt
+from gateway.errors import UserError
+from gateway.events import PUBLISHED_KINDS, Event
+from gateway.readings import Record
+from gateway.status import MqttStatus, Presence
+from gateway.uplink.mqtt.outbox import Outbox
+from gateway.uplink.mqtt.sender import BatchSize, Message, Sender
+from gateway.uplink.mqtt.session import Session, client_id
+
+log = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 0.25
+_LONGEST_RETRY_SECONDS = 4.0
+_IDLE_SECONDS = 2.5
+_GOODBYE_SECONDS = 0.4
+_MAX_OTHERS_WAITING = 5000
+_ONLINE, _OFFLINE = (msgspec.json.encode(Presence(state)) for state in ("online", "offline"))
+
+Handler = Callable[[bytes, bool], None]
+
+
+class Receipts(Protocol):
+    """Told, in the link's thread, what the broker has acknowledged."""
+
+    def cursors_moved(self, cursors: dict[str, int]) -> None: ...
+    def event_delivered(self, event: Event) -> None: ...
+
+
+class Uplink:
+    def __init__(
+        self,
+        site: str,
+        config: Mqtt,
+        state_dir: Path,
+        committer: Committer,
+        cursors: dict[str, int],
+        receipts: Receipts,
+    ) -> None:
+        self.config = config
+        self.outbox = Outbox(state_dir, committer, cursors, self._wake)
+        self._prefix = f"slopegate/{site}/"
+        self._name = client_id(site, state_dir)
+        self._receipts = receipts
+        self._others: deque[Message] = deque(maxlen=_MAX_OTHERS_WAITING)
+        self._handlers: dict[str, Handler] = {}
+        self._on_connect: list[Callable[[], None]] = []
+        self._size = BatchSize()
+        self._sender: Sender | None = None
+        self._error: str | None = None
+        self._rewind_to: dict[str, int] | None = None
+        self._stopping = threading.Event()
+        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+
+    @property
+    def connected(self) -> bool:
+        return self._sender is not None
+
+    def topic(self, name: str) -> str:
+        return self._prefix + name
+
+    def start(self) -> None:
+        self.outbox.start()
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Waits a moment to say goodbye, and no longer if the broker is frozen."""
+        self._stopping.set()
+        self._wake()
+        if self.connected:
+            self._thread.join(_GOODBYE_SECONDS + 0.1)
+        self.outbox.stop()
+
+    def configure(self, config: Mqtt) -> None:
+        """Connects afresh if the settings differ."""
+        self.config = config
+        self._wake()
+
+    def publish(self, topic: str, payload: object, retain: bool = False) -> bool:
+        """Send something that is only of use now: False, and nothing queued, while offline."""
+        if not self.connected:
+            return False
+        if isinstance(payload, str):
+            payload = payload.encode()
+        self._others.append(
+            Message(topic, payload if isinstance(payload, bytes) else msgspec.json.encode(payload), retain)
+        )
+        self._wake()
+        return True
+
+    def subscribe(self, topic: str, handler: Handler) -> None:
+        """`handler(payload, retained)` runs in the link's thread, so it must not wait."""
+        self._handlers[topic] = handler
+        self._wake()
+
+    def on_connect(self, callback: Callable[[], None]) -> None:
+        """A broker may have lost all that was retained, so this is where it is published again."""
+        self._on_connect.append(callback)
+
+    def send_event(self, event: Event) -> None:
+        if event.kind in PUBLISHED_KINDS:
+            self.outbox.events.push([event])
+            self._wake()
+
+    def send_records(self, records: list[Record]) -> None:
+        self.outbox.live.push(records)
+        self._wake()
+
+    def send_uncommitted(self) -> None:
+        """While the disk is broken, records go out from memory."""
+        self.outbox.live.look_again()
+        self._wake()
+
+    def resend(self, after_seq: int, upto_seq: int) -> None:
+        """Send the archived records with `after_seq < seq <= upto_seq` again."""
+        self.outbox.resend(after_seq, upto_seq)
+        self._wake()
+
+    def archive_changed(self, saved_cursors: dict[str, int]) -> None:
+        self._rewind_to = saved_cursors
+        self._wake()
+
+    def status(self) -> MqttStatus:
+        sender = self._sender
+        refusals = (
+            [f"{topic}: {reason}" for topic, reason in sender.refusals.copy().items()] if sender else []
+        )
+        return MqttStatus(
+            state="connected" if sender else "disconnected",
+            error="; ".join(refusals[:3]) or self._error,
+            backlog=self.outbox.backlog(),
+            alerts_waiting=len(self.outbox.events),
+            last_seq=self.outbox.live.cursor if self.outbox.live.cursor >= FIRST_LIVE else 0,
+            last_history_seq=self.outbox.history.cursor,
+            last_event_seq=self.outbox.events.cursor,
+        )
+
+    def _wake(self) -> None:
+        os.eventfd_write(self._bell, 1)
+
+    def _run(self) -> None:
+        pause = _FIRST_RETRY_SECONDS
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            try:
+                self._serve(self.config)
+                continue
+            except Exception as error:  # Whatever it was, this thread must live to try again.
+                detail = getattr(error, "strerror", None) or str(error)
+                if detail != self._error:
+                    expected = isinstance(error, OSError | UserError)
+                    log.warning("no link to %s: %s", self.config.url, detail, exc_info=not expected)
+                self._error = detail
+            lasted = time.monotonic() - began > _LONGEST_RETRY_SECONDS
+            pause = _FIRST_RETRY_SECONDS if lasted else min(2 * pause, _LONGEST_RETRY_SECONDS)
+            self._stopping.wait(pause)
+
+    def _serve(self, config: Mqtt) -> None:
+        session = Session(config, self._name, (self.topic("status"), _OFFLINE))
+        sender = Sender(session, self.outbox, self._prefix, self._size, self._delivered)
+        log.info("connected to %s with MQTT %s", config.url, "5" if session.is_v5 else "3.1.1")
+        subscribed: set[str] = set()
+        try:
+            self._others.clear()
+            self._subscribe_new(session, subscribed)
+            self._others.append(Message(self.topic("status"), _ONLINE, retain=True))
+            self._sender, self._error = sender, None
+            sender.send(self._others)
+            for callback in self._on_connect:
+                _guarded(callback)
+            while not self._stopping.is_set() and self.config == config:
+                self._turn(session, sender, _IDLE_SECONDS)
+                self._subscribe_new(session, subscribed)
+            self._say_goodbye(session, sender)
+        finally:
+            self._sender = None
+            sender.abandon()
+            session.close()
+
+    def _turn(self, session: Session, sender: Sender, seconds: float) -> None:
+        if self._rewind_to is not None and sender.idle:
+            cursors, self._rewind_to = self._rewind_to, None
+            self.outbox.rewind(cursors)
+        sender.send(self._others)
+        self.outbox.tidy()
+        session.pump(seconds, [self._bell])
+        with suppress(BlockingIOError):
+            os.eventfd_read(self._bell)
+        sender.settle()
+        while session.messages:
+            message = session.messages.pop(0)
+            if handler := self._handlers.get(message.topic):
+                _guarded(handler, message.payload, bool(message.retain))
+
+    def _subscribe_new(self, session: Session, subscribed: set[str]) -> None:
+        for topic in self._handlers.copy().keys() - subscribed:
+            session.subscribe(topic)
+            subscribed.add(topic)
+
+    def _say_goodbye(self, session: Session, sender: Sender) -> None:
+        """A clean disconnect sends no will, so `offline` is said first."""
+        self._sender = None
+        self._others.append(Message(self.topic("status"), _OFFLINE, retain=True))
+        deadline = time.monotonic() + _GOODBYE_SECONDS
+        sender.send(self._others)
+        while (self._others or not sender.idle) and (left := deadline - time.monotonic()) > 0:
+            self._turn(session, sender, left)
+            sender.send(self._others)
+        session.close(cleanly=not self._others and sender.idle)
+
+    def _delivered(self, items: list[Any]) -> None:
+        self._receipts.cursors_moved(self.outbox.positions())
+        if isinstance(items[0], Event):
+            self._receipts.event_delivered(items[0])
+
+
+def _guarded(callback: Callable[..., None], *arguments: object) -> None:
+    try:
+        callback(*arguments)
+    except Exception:
+        log.exception("an MQTT handler failed")

@@ -1,0 +1,193 @@
+"""Decides what goes over one connection next, and follows the broker's acknowledgements."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+
+from gateway.events import Event
+from gateway.readings import Record, published
+from gateway.uplink.mqtt.lanes import Lane
+from gateway.uplink.mqtt.outbox import Outbox
+from gateway.uplink.mqtt.session import LinkError, Session
+
+log = logging.getLogger(__name__)
+
+# An alert waits behind whatever is already on the wire, so little is.
+BATCH_RECORDS = 100
+_BATCHES_IN_FLIGHT = 2
+_OTHERS_IN_FLIGHT = 8
+_ACK_SECONDS = 10.0
+_REFUSAL_PAUSE_SECONDS = 5.0
+_ACKS_TO_GROW = 200
+_HEADER_BYTES = 16
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class BatchSize:
+    """Halves when a batch is lost, since a broker hangs up on one over its limit, and slowly regrows."""
+
+    def __init__(self) -> None:
+        self.records = BATCH_RECORDS
+        self._acks = 0
+
+    def shrink(self, failed: int) -> None:
+        self.records, self._acks = max(1, min(self.records, failed) // 2), 0
+
+    def grow(self) -> None:
+        self._acks += 1
+        if self._acks % _ACKS_TO_GROW == 0:
+            self.records = min(BATCH_RECORDS, 2 * self.records)
+
+
+@dataclass
+class _Flight:
+    topic: str
+    lane: Lane[Any] | None
+    items: list[Any]
+    done: bool = False
+
+
+class Sender:
+    def __init__(
+        self,
+        session: Session,
+        outbox: Outbox,
+        prefix: str,
+        size: BatchSize,
+        delivered: Callable[[list[Any]], None],
+    ) -> None:
+        self.refusals: dict[str, str] = {}
+        """The broker's reason, for each topic that it last refused."""
+        self._session = session
+        self._outbox = outbox
+        self._prefix = prefix
+        self._size = size
+        self._delivered = delivered
+        self._flights: dict[int, _Flight] = {}
+        self._paused_until: dict[int, float] = {}
+        self._heard_at = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return not self._flights
+
+    def send(self, others: deque[Message]) -> None:
+        """Alerts first, then state and replies, then records."""
+        events = self._outbox.events
+        while self._has_room(events, _OTHERS_IN_FLIGHT) and (taken := events.take(1)):
+            self._publish(self._event_message(taken[0]), events, taken)
+        while others and self._has_room(None, _OTHERS_IN_FLIGHT):
+            message = others.popleft()
+            if self._fits(message):
+                self._publish(message, None, [])
+            else:
+                self._refused(message.topic, "Packet too large")
+        for lane in self._outbox.record_lanes:
+            while self._has_room(lane, _BATCHES_IN_FLIGHT) and (records := lane.take(self._size.records)):
+                self._send_batch(lane, records)
+            if len(lane):
+                break
+
+    def settle(self) -> None:
+        """Take in acknowledgements. Only their arrival shows that the link is alive."""
+        now = time.monotonic()
+        acks, self._session.acks[:] = self._session.acks[:], []
+        for mid, refusal in acks:
+            self._heard_at = now
+            if flight := self._flights.get(mid):
+                if refusal:
+                    self._take_refusal(mid, refusal, now)
+                else:
+                    flight.done = True
+                    self.refusals.pop(flight.topic, None)
+        self._advance()
+        if self._flights and now - self._heard_at > _ACK_SECONDS:
+            raise LinkError("the broker has stopped acknowledging")
+
+    def abandon(self) -> None:
+        """The connection is over: whatever was not acknowledged goes again on the next."""
+        batches = [len(each.items) for each in self._flights.values() if each.topic.endswith("/readings")]
+        if batches:
+            self._size.shrink(max(batches))
+        self._outbox.events.put_back()
+        for lane in self._outbox.record_lanes:
+            lane.put_back()
+
+    def _has_room(self, lane: Lane[Any] | None, window: int) -> bool:
+        if self._paused_until.get(id(lane), 0) > time.monotonic():
+            return False
+        in_lane = sum(flight.lane is lane for flight in self._flights.values())
+        return in_lane < window and len(self._flights) < self._session.max_in_flight
+
+    def _fits(self, message: Message) -> bool:
+        return (
+            len(message.payload) + len(message.topic.encode()) + _HEADER_BYTES
+            <= self._session.max_packet_bytes
+        )
+
+    def _event_message(self, event: Event) -> Message:
+        if event.kind != "alert":
+            return Message(f"{self._prefix}events", _encode(event.published()))
+        alert = {**event.data, "time": event.time}
+        message = Message(f"{self._prefix}alerts", _encode(alert))
+        if self._fits(message):
+            return message
+        return message._replace(payload=_encode({**alert, "reasons": [], "causes": [], "similar": []}))
+
+    def _send_batch(self, lane: Lane[Record], records: list[Record]) -> None:
+        message = Message(f"{self._prefix}readings", _encode([published(record) for record in records]))
+        if self._fits(message) or len(records) == 1:
+            self._publish(message, lane, records)
+        else:
+            lane.put_back(len(records))
+            self._size.shrink(len(records))
+
+    def _publish(self, message: Message, lane: Lane[Any] | None, items: list[Any]) -> None:
+        if not self._flights:
+            self._heard_at = time.monotonic()
+        self._flights[self._session.publish(*message)] = _Flight(message.topic, lane, items)
+
+    def _take_refusal(self, mid: int, reason: str, now: float) -> None:
+        self._advance()
+        flight = self._flights.pop(mid)
+        self._refused(flight.topic, reason)
+        if flight.lane is None:
+            return
+        self._flights = {other: each for other, each in self._flights.items() if each.lane is not flight.lane}
+        flight.lane.put_back()
+        if reason == "Packet too large" and len(flight.items) > 1:
+            self._size.shrink(len(flight.items))
+        else:
+            self._paused_until[id(flight.lane)] = now + _REFUSAL_PAUSE_SECONDS
+
+    def _refused(self, topic: str, reason: str) -> None:
+        if self.refusals.get(topic) != reason:
+            log.error("the broker refuses %s: %s", topic, reason)
+        self.refusals[topic] = reason
+
+    def _advance(self) -> None:
+        """A lane's cursor moves only over an unbroken run of acknowledged messages."""
+        blocked = set()
+        for mid, flight in list(self._flights.items()):
+            if not flight.done:
+                blocked.add(id(flight.lane))
+            elif flight.lane is None:
+                del self._flights[mid]
+            elif id(flight.lane) not in blocked:
+                del self._flights[mid]
+                flight.lane.acknowledge(len(flight.items))
+                if flight.lane is not self._outbox.events:
+                    self._size.grow()
+                self._delivered(flight.items)

@@ -1,0 +1,170 @@
+"""One connection to the broker, driven by one thread.
+
+Each connection gets a fresh paho client. That keeps paho's own queue empty, and its callbacks
+only take notes, since an exception in one would end the connection unnoticed.
+"""
+
+import select
+import socket
+import ssl
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from gateway.config import read_secret
+from gateway.config.mqtt import Mqtt
+
+KEEPALIVE_SECONDS = 30
+CONNECT_SECONDS = 5.0
+MAX_INCOMING_BYTES = 2 * 1024 * 1024
+_MAX_IN_FLIGHT = 20
+
+
+class LinkError(OSError):
+    """The broker refused us, went away or stopped answering."""
+
+
+class _WrongVersionError(LinkError):
+    pass
+
+
+def client_id(site: str, state_dir: Path) -> str:
+    """The same at each start, so a new session ends a dead one, but not the same on a cloned card."""
+    identity = str(state_dir).encode()
+    for source in ("/proc/device-tree/serial-number", "/sys/class/net/eth0/address"):
+        with suppress(OSError):
+            identity += Path(source).read_bytes()
+    return f"slopegate-{site}-{zlib.crc32(identity):08x}"
+
+
+def tls_context(config: Mqtt) -> ssl.SSLContext:
+    for path in (config.ca_file, config.cert_file, config.key_file):
+        if path:
+            try:
+                path.open("rb").close()
+            except OSError as error:  # The ssl module would not say which file.
+                raise LinkError(f"{path}: {error.strerror}") from None
+    context = ssl.create_default_context(cafile=config.ca_file)
+    if config.cert_file:
+        context.load_cert_chain(config.cert_file, config.key_file, password="")
+    return context
+
+
+def _send_at_once(_client: paho.Client, _userdata: object, link: Any) -> None:
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+class Session:
+    """Raises OSError or UserError when it cannot connect."""
+
+    def __init__(self, config: Mqtt, name: str, will: tuple[str, bytes] | None = None) -> None:
+        self.acks: list[tuple[int, str | None]] = []
+        """Each acknowledged message's id, with the broker's reason where it refused it."""
+        self.messages: list[paho.MQTTMessage] = []
+        self.max_packet_bytes: float = float("inf")
+        self.max_in_flight = _MAX_IN_FLIGHT
+        self.is_v5 = True
+        try:
+            self._connect(config, name, will)
+        except _WrongVersionError:
+            self.is_v5 = False
+            self._connect(config, name, will)
+
+    def publish(self, topic: str, payload: bytes, retain: bool) -> int:
+        sent = self._client.publish(topic, payload, 1, retain)
+        self._check(sent.rc)
+        return sent.mid
+
+    def subscribe(self, topic: str) -> None:
+        if self.is_v5:
+            # Otherwise a retained command looks fresh to whoever is subscribed when it is sent.
+            self._client.subscribe(topic, options=SubscribeOptions(qos=1, retainAsPublished=True))
+        else:
+            self._client.subscribe(topic, 1)
+
+    def pump(self, seconds: float, also: Sequence[int] = ()) -> None:
+        """Wait for the broker, or for one of the `also` descriptors, and do what is due."""
+        link: Any = self._client.socket()
+        if link is None:
+            raise LinkError("the connection was lost")
+        buffered = isinstance(link, ssl.SSLSocket) and link.pending() > 0
+        writers = [link] if self._client.want_write() else []
+        readable, writable, _ = select.select([link, *also], writers, [], 0 if buffered else seconds)
+        if buffered or link in readable:
+            self._check(self._client.loop_read())
+        if writable:
+            self._check(self._client.loop_write())
+        self._check(self._client.loop_misc())
+
+    def close(self, *, cleanly: bool = False) -> None:
+        """Unless it is clean, the broker publishes the will."""
+        link = self._client.socket()
+        with suppress(OSError):
+            if cleanly:
+                self._client.disconnect()
+            if link:
+                link.close()
+
+    def _connect(self, config: Mqtt, name: str, will: tuple[str, bytes] | None) -> None:
+        version = MQTTProtocolVersion.MQTTv5 if self.is_v5 else MQTTProtocolVersion.MQTTv311
+        client = self._client = paho.Client(
+            CallbackAPIVersion.VERSION2, name, protocol=version, reconnect_on_failure=False
+        )
+        client.connect_timeout = CONNECT_SECONDS
+        if config.username:
+            password = read_secret(config.password_file) if config.password_file else None
+            client.username_pw_set(config.username, password)
+        if config.url.tls:
+            client.tls_set_context(tls_context(config))
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        answers: list[tuple[Any, Any]] = []
+        client.on_connect = lambda _c, _u, _flags, reason, properties: answers.append((reason, properties))
+        client.on_publish = lambda _c, _u, mid, reason, _p: self.acks.append(
+            (mid, str(reason) if reason.is_failure else None)
+        )
+        client.on_message = lambda _c, _u, message: self.messages.append(message)
+        client.on_socket_open = _send_at_once
+        properties = None
+        if self.is_v5:
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.MaximumPacketSize = MAX_INCOMING_BYTES
+        try:
+            client.connect(config.url.host, config.url.port, KEEPALIVE_SECONDS, properties=properties)
+            self._await_answer(answers)
+        except BaseException:
+            self.close()
+            raise
+
+    def _await_answer(self, answers: list[tuple[Any, Any]]) -> None:
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while not answers:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise LinkError("the broker does not answer")
+            try:
+                self.pump(left)
+            except LinkError as error:
+                if not answers:  # Some 3.1.1 brokers just hang up on version 5.
+                    raise _WrongVersionError(str(error)) from None
+        reason, properties = answers[0]
+        if reason.is_failure:
+            wrong_version = reason == "Unsupported protocol version"
+            raise (_WrongVersionError if wrong_version else LinkError)(
+                f"the broker refused the login: {reason}"
+            )
+        self.max_packet_bytes = getattr(properties, "MaximumPacketSize", self.max_packet_bytes)
+        self.max_in_flight = min(_MAX_IN_FLIGHT, getattr(properties, "ReceiveMaximum", _MAX_IN_FLIGHT))
+
+    @staticmethod
+    def _check(code: MQTTErrorCode) -> None:
+        if code != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            raise LinkError(paho.error_string(code))
