@@ -122,7 +122,7 @@ class Point(Section, frozen=True, kw_only=True):
     rain_intensity_above: Annotated[
         dict[Level, float],
         Key(
-            "The level for a mean intensity over a D^-b, for any duration D from 1 to 72 hours. Each limit is a.",
+            "The level for a mean intensity over limit × D^-b, for a duration D of 1 to 72 hours.",
             kinds.by_level(_INTENSITY),
         ),
     ] = {}
@@ -145,7 +145,7 @@ class Point(Section, frozen=True, kw_only=True):
     rain_tightens: Annotated[
         float,
         Key(
-            "While wet, the limits on speed, reach, displacement, steps and acceleration are multiplied by this.",
+            "While wet, the limits on speed, reach, displacement, steps and acceleration are this share.",
             kinds.number(0.1, 1, 0.8),
         ),
     ] = 0.8

@@ -1,18 +1,200 @@
-"""Rebuilds a point's trend from the archive."""
+"""A point's trend from the archive: its state, its assessment and its curves."""
+
+from collections import deque
+from collections.abc import Iterable
+from math import inf
+from typing import Any, NamedTuple
+
+import msgspec
 
 from gateway.archive.reader import Archive
-from gateway.assessment import Assessment
+from gateway.archive.rollups import DAY, HOUR
+from gateway.archive.writing import Batch
+from gateway.assessment import Assessment, Source
 from gateway.config import Config
-from gateway.patrol.trend import Trend
+from gateway.insight.trends_past import Past
+from gateway.insight.trends_seams import Seams
+from gateway.patrol.trend import LONGEST_MEMORY, QUANTITIES, Anchor, Trend
+from gateway.readings import Record
+
+_QUANTITY_OF: dict[Source, str] = {"displacement": "displacement", "gnss": "latitude", "distance": "distance"}
+_ANCHOR_SLACK = 0.25
+# Levels are worked out again at this share of each moment's age, which restores those that are held.
+_JUDGED_EVERY = 1 / 40
+
+_RECORDS_UP_TO = 3 * DAY
+_HOURS_UP_TO = 62 * DAY
+_RECORDS_A_ROW = 20
+_LEAD_IN_ROWS = 50
+_GAP_INTERVALS = 5
 
 
-def rebuild(archive: Archive, config: Config, point: str, now: float) -> Trend:
+class Anchors(msgspec.Struct, frozen=True):
+    """What the daemon keeps of a point, so that a restart need not read back to its baseline."""
+
+    span: int
+    tracks: dict[Source, Anchor]
+    format: int = 1
+
+
+class Unsaved(NamedTuple):
+    """What a running daemon knows beyond the archive."""
+
+    batch: Batch
+    next_seq: int
+    """Records from this one on are the daemon's to add."""
+
+
+class Motion(NamedTuple):
+    time: float
+    displacement_mm: float
+    velocity_mm_day: float | None
+    inverse_velocity_day_mm: float | None
+
+
+def anchors_key(point: str) -> str:
+    return f"trend:{point}"
+
+
+def rebuild(
+    archive: Archive, config: Config, point: str, now: float, unsaved: Unsaved | None = None
+) -> Trend:
+    """The trend as it stood at `now`.
+
+    For the daemon all its own records count, even those that a clock set back has left in the future.
+    """
+    end = None if unsaved else now + 0.001
+    seams = Seams(archive, point, None, end, unsaved.batch if unsaved else None)
+    past = Past(archive, point, seams)
+    kept = unsaved.batch.kept.get(anchors_key(point)) if unsaved else None
+    anchors = _usable_anchors(kept or archive.kept(anchors_key(point)), past, seams, end or inf)
+    start = _oldest_needed(past, anchors)
+    records = [record for quantity in past.quantities for record in past.until(quantity, start, end)]
+    if unsaved:
+        seams.remounts = deque(each for each in seams.remounts if each[0] < unsaved.next_seq)
+        own = {r.seq: r for r in unsaved.batch.records if r.point == point and r.quantity in QUANTITIES}
+        records = [
+            record
+            for record in (*(each for each in records if each.seq not in own), *own.values())
+            if record.quality == "good"
+            and (record.time <= now if record.origin == "history" else record.seq < unsaved.next_seq)
+        ]
     trend = Trend(config.points[point])
-    for record in archive.records.between(point, start=now - 86400, end=now, good_only=True):
-        trend.add(record)
+    _replay(trend, sorted(records, key=seams.order), seams, anchors, config.patrol.every)
     return trend
 
 
 def assess(config: Config, point: str, now: float) -> Assessment:
+    """From the archive alone, for when the daemon is stopped."""
     with Archive(config.site.state_dir) as archive:
-        return rebuild(archive, config, point, now).assess(now, lost=False)
+        return rebuild(archive, config, point, now).assess_unwatched(now)
+
+
+def motion(
+    archive: Archive, config: Config, point: str, start: float, end: float, most: int = 500
+) -> list[Motion]:
+    """At most about `most` rows, as the patrol would have measured them from records or roll-ups."""
+    seams = Seams(archive, point, None, end)
+    past = Past(archive, point, seams)
+    slot = (end - start) / most
+    quantities = [each for each in past.quantities if each != "rain"]
+    records = sorted(
+        (r for each in quantities for r in _for_chart(past, each, start, end, slot)), key=seams.order
+    )
+    trend = Trend(config.points[point])
+    rows: dict[Source, dict[float, Motion]] = {source: {} for source in _QUANTITY_OF}
+    newest: dict[Source, float] = {}
+    for record in records:
+        seams.cross(trend, record)
+        trend.add(record)
+        for source, track in trend.tracks.items():
+            before, time = newest.get(source, inf), track.history.newest
+            newest[source] = time
+            if time == before or time < start:
+                continue
+            # The period's first reading has a row of its own, and then the last of each slot.
+            place = (time - start) // slot if rows[source] and slot else -1
+            if place not in rows[source]:
+                track.judge(1.0)
+            across_gap = time - before > max(slot, _GAP_INTERVALS * track.noise.interval)
+            velocity = None if across_gap else track.jumps.velocity * DAY or None
+            rows[source][place] = Motion(
+                time, round(track.jumps.displacement, 2), velocity, velocity and 1 / abs(velocity)
+            )
+    return sorted(next((found.values() for found in rows.values() if found), ()))
+
+
+def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
+    if end - start > _HOURS_UP_TO:
+        return past.coarse(quantity, None, end, DAY)
+    lead_in = start - _LEAD_IN_ROWS * slot
+    days_end = lead_in // DAY * DAY
+    days = past.coarse(quantity, None, days_end, DAY)
+    records = _sampled(past, quantity, lead_in, end, slot) if end - start <= _RECORDS_UP_TO else []
+    hours_end = records[0].time // HOUR * HOUR if records else end
+    hours = past.coarse(quantity, days_end if days else None, hours_end, HOUR)
+    return days + (hours or ([] if records else past.coarse(quantity, days_end, end, DAY))) + records
+
+
+def _sampled(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
+    """Every record of the period, or where they are too many, the first of each slot and the last."""
+    slots = round((end - start) / slot) if slot else 0
+    records = past.records(quantity, start, end, _RECORDS_A_ROW * slots)
+    if len(records) < _RECORDS_A_ROW * slots:
+        return records
+    firsts = (past.records(quantity, start + n * slot, start + (n + 1) * slot, 1) for n in range(slots))
+    return [each for first in firsts for each in first] + past.records(
+        quantity, start, end, 1, newest_first=True
+    )
+
+
+def _usable_anchors(kept: Any, past: Past, seams: Seams, now: float) -> dict[Source, tuple[int, Anchor]]:
+    """Each with its era. An import of older readings gives an earlier baseline, and voids the anchor."""
+    try:
+        anchors = msgspec.convert(kept, Anchors)
+    except msgspec.ValidationError:
+        return {}
+    shift = span.shift if (span := seams.spans.get(anchors.span)) else 0.0
+    usable = {}
+    for source, anchor in anchors.tracks.items():
+        time = anchor.time + shift
+        if time <= now and not past.has_data_before(_QUANTITY_OF[source], anchor.baseline_time - 1):
+            usable[source] = seams.era(anchors.span, time), anchor._replace(time=time)
+    return usable
+
+
+def _oldest_needed(past: Past, anchors: dict[Source, tuple[int, Anchor]]) -> float | None:
+    """None where some sensor's displacement must be added up from its very first reading."""
+    if not anchors:
+        return None
+    start = min(anchor.time for _, anchor in anchors.values()) - LONGEST_MEMORY
+    loose = (quantity for source, quantity in _QUANTITY_OF.items() if source not in anchors)
+    return None if any(past.has_data_before(quantity, start) for quantity in loose) else start
+
+
+def _replay(
+    trend: Trend, records: list[Record], seams: Seams, anchors: dict[Source, tuple[int, Anchor]], every: float
+) -> None:
+    last = max((record.time for record in records[-100:]), default=0.0)
+    judged = due = -inf
+    for record in records:
+        seams.cross(trend, record)
+        trend.add(record)
+        for source in _reached(trend, anchors, seams.era(record.span, record.time)) if anchors else ():
+            trend.adopt(source, anchors.pop(source)[1])
+        if not judged <= record.time < due and record.quantity not in ("rain", "temperature"):
+            trend.judge(record.time)
+            judged, due = record.time, record.time + max(every, abs(last - record.time) * _JUDGED_EVERY)
+    for source, (_, anchor) in anchors.items():
+        trend.adopt(source, anchor)
+    seams.finish(trend)
+
+
+def _reached(trend: Trend, anchors: dict[Source, tuple[int, Anchor]], era: int) -> Iterable[Source]:
+    return [
+        source
+        for source, track in trend.tracks.items()
+        if source in anchors
+        and (era, track.history.newest + _ANCHOR_SLACK) >= (anchors[source][0], anchors[source][1].time)
+        and not track.seam
+    ]

@@ -37,6 +37,13 @@ class Trend:
         self._position = Position()
         self._rain = Rain()
         self._spliced = False
+        self._mutes_history = True
+
+    def judge_history(self) -> None:
+        """For a replay: from now on, imported records give levels as live ones do."""
+        self._mutes_history = False
+        for track in self.tracks.values():
+            track.imported = False
 
     def configure(self, point: Point) -> None:
         if point != self._point:
@@ -45,7 +52,7 @@ class Trend:
                 track.configure(point)
 
     def add(self, record: Record) -> None:
-        """Take a good record. One that is older than the last of its quantity adds no movement."""
+        """Take a good record. Time that runs backwards is taken for a step of the clock."""
         quantity, time, value = record.quantity, record.time, record.value
         if not isfinite(value) or abs(value) > _ABSURD:
             return
@@ -67,7 +74,7 @@ class Trend:
             self._add_weather(record)
             return
         track = self.tracks.get(source) or self._start_track(source)
-        track.add(time, value, record.origin == "history")
+        track.add(time, value, self._mutes_history and record.origin == "history")
 
     def remount(self) -> None:
         """The next value is a new zero; the cumulative displacement is carried over."""
@@ -157,7 +164,8 @@ class Trend:
 
     def _add_weather(self, record: Record) -> None:
         if record.quantity == "rain":
-            self._rain.add(record.time, record.value, record.origin, self._point)
+            origin = None if record.origin == "history" and not self._mutes_history else record.origin
+            self._rain.add(record.time, record.value, origin, self._point)
         elif record.quantity == "temperature":
             first = self._air.factor is None
             self._air.measure(record.time, record.value)

@@ -12,6 +12,8 @@ _WAVER = 0.08
 _BEND = 0.12
 _LEAST_SPEEDS = 3
 _WINDOW_GROWTH = 1.25
+# No line is extended further than this many times the acceleration's own length.
+_FURTHEST = 5
 _LEAST_SPREAD = 0.25
 
 
@@ -72,5 +74,6 @@ def _fit_windows(path: list[Mean], error: float, now: float) -> list[_Fit]:
         reach = mean_inverse / slope
         left = max(reach - mean_age, soonest, 0.1 * mean_age)
         scatter = (1 / total + reach * reach / leverage) / (slope * left) ** 2
-        fits.append(_Fit(log(left), scatter + (_BEND * age / left) ** 2))
+        if left < _FURTHEST * (now - path[-1][0]):
+            fits.append(_Fit(log(left), scatter + (_BEND * age / left) ** 2))
     return fits

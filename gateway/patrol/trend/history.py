@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from math import inf
 
-LONGEST = 3 * 365 * 86400.0
+LONGEST_MEMORY = 3 * 365 * 86400.0
 # No stretch is kept coarser than this share of its age.
 _RESOLUTION = 1 / 32
 _THIN_EVERY = 256
@@ -90,7 +90,7 @@ class History:
 
     def _thin(self) -> None:
         times, newest = self._times, self.newest
-        oldest = bisect_right(times, newest - LONGEST) - 1
+        oldest = bisect_right(times, newest - LONGEST_MEMORY) - 1
         kept, last = [oldest], -inf
         for index in range(oldest + 1, len(times) - 1):
             following = times[index + 1]
@@ -108,5 +108,5 @@ class History:
         ]
         self._value_sums = [self._value_sums[index] - value_sum for index in kept]
         self._times = [-inf] + [times[index] for index in kept[1:]]
-        self.first = max(self.first, newest - LONGEST)
+        self.first = max(self.first, newest - LONGEST_MEMORY)
         self._until_thinning = _THIN_EVERY

@@ -16,6 +16,7 @@ _STAGE = 1.1
 # Where twice the age brings the speed no lower than this, the slope was still steady.
 _PLATEAU = 0.85
 _NEGLIGIBLE = 0.02
+_BULK = 0.9
 # An acceleration whose newest speed has stood for this share of it has ended.
 _STALLED = 0.4
 
@@ -25,6 +26,7 @@ class Acceleration(NamedTuple):
 
     onset: float
     duration: float
+    """Of the bulk of its travel. Unlike the onset, this does not hang on a faint beginning."""
     travel: float
     speed: float
     gain: float
@@ -67,25 +69,32 @@ def find_acceleration(path: list[Mean], stride: float) -> Acceleration | None:
     if len(edges) < _LEAST_STAGES:
         return None
     count = _edges_since_onset(edges, stride)
-    rising, earlier = edges[:count], edges[count:]
-    (now, here), (onset, there) = path[0], rising[-1].old
-    before = earlier[0] if earlier and earlier[0].young[1] - earlier[0].old[1] >= stride else None
-    first_speed = before.speed if before else rising[-1].speed
-    stages = [edges[0]]
+    newest, oldest = edges[0], edges[count - 1]
+    (now, here), (onset, there) = newest.young, oldest.old
+    before = next(
+        (edge.speed for edge in edges[count : count + 1] if edge.young[1] - edge.old[1] >= stride), None
+    )
+    first_speed = before or oldest.speed
+    stages = [newest]
     for edge in edges[1 : count + 1]:
         if edge.speed * _STAGE < stages[-1].speed:
             stages.append(edge)
-    newest = edges[0]
-    stalled = now - newest.old[0] > _STALLED * (now - onset)
-    if len(stages) < _LEAST_STAGES or stalled or not newest.speed >= _LEAST_GAIN * first_speed > 0:
+    if len(stages) < _LEAST_STAGES or not newest.speed >= _LEAST_GAIN * first_speed > 0:
         return None
     since = [mean for mean in path if mean[0] >= onset]
+    duration = now - _time_at(since, here - _BULK * (here - there))
+    if now - newest.old[0] > _STALLED * duration:
+        return None
     between = (newest.young[0] + newest.old[0] - stages[1].young[0] - stages[1].old[0]) / 2
     return Acceleration(
-        onset, now - onset, here - there, newest.speed, newest.speed / first_speed,
-        (newest.speed - stages[1].speed) / between, before.speed if before else None,
-        _roughness(since, rising), since,
+        onset, duration, here - there, newest.speed, newest.speed / first_speed,
+        (newest.speed - stages[1].speed) / between, before, _roughness(since, edges), since,
     )  # fmt: skip
+
+
+def _time_at(path: list[Mean], value: float) -> float:
+    young, old = next(pair for pair in pairwise(path) if pair[1][1] <= value)
+    return old[0] + (young[0] - old[0]) * (value - old[1]) / (young[1] - old[1])
 
 
 def _hull(path: list[Mean]) -> list[_Edge]:

@@ -19,6 +19,7 @@ from gateway.text import phrase
 
 # Readings closer than this add nothing to a trend, and a burst of them must cost nothing.
 _CLOSEST = 0.19
+_SET_BACK = 1.0
 _RANGER_STEP_MM = 10.0
 # An RTK fix wanders by about this much over minutes, however smooth it looks from second to second.
 _RTK_WANDER_MM = 20.0
@@ -94,7 +95,7 @@ class Track:
             self.jumps.rezero(time, reading)
             self.noise.add(time, reading)
             self.history.add(time, 0.0)
-        elif self.seam:
+        elif self.seam or time < self.newest - _SET_BACK:
             self._cross_seam(time, reading)
         elif time - self.newest < _CLOSEST:
             return
@@ -199,7 +200,7 @@ class Track:
         return grading.by_limit("step", abs(step.size), sure_of, self._point.step_above, tightened)
 
     def _hold(self, found: list[Finding], moving: Kinematics, speed: float, until: float) -> Finding | None:
-        """A level outlasts its evidence by a few readings, and longer while the slope stays nearly as fast."""
+        """A level outlasts its evidence by a few readings, and longer while the slope stays fast."""
         now, held = self.history.newest, self._held
         finding = combine(found) if found else None
         if held and (not finding or RANK[finding.level] < RANK[held.finding.level]):
@@ -210,7 +211,7 @@ class Track:
                 return Finding(held.finding.level, (*held.finding.reasons, note))
         self._held = None
         if finding:
-            lasted = moving.acceleration.duration / 2 if moving.acceleration else 0.0
-            span = moving.present.span if moving.present else 0.0
-            self._held = _Held(finding, now, until, speed, now + max(lasted, span))
+            rise, present = moving.acceleration, moving.present
+            lasted = rise.duration / 2 if rise else present.span if present else 0.0
+            self._held = _Held(finding, now, until, rise.speed if rise else speed, now + lasted)
         return finding

@@ -1,0 +1,115 @@
+"""Reads a point's past for a trend: records where it is recent, and roll-ups where it is old."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from firmware_protocol import RTK_FIXED
+from gateway.archive.reader import Archive
+from gateway.archive.rollups import DAY, HOUR
+from gateway.insight.trends_seams import Seams
+from gateway.patrol.trend import POSITION, QUANTITIES
+from gateway.readings import Record, Rollup
+
+# What is read of each quantity, whatever the archive's age.
+_MOST_RECORDS = 12_000
+_MOST_POSITIONS = 4_000
+_MOST_RAIN_RECORDS = 30_000
+_FEWEST_RECORDS = 400
+_RECORDS_FOR = 3 * DAY
+_HOURS_FOR = 14 * DAY
+_DRY_RECORD_EVERY = 600
+_AT_A_SEAM = 3
+# A roll-up whose range is this many times its neighbours' holds a jump, which its mean would smear.
+_JUMPY = 4
+
+
+class Past:
+    def __init__(self, archive: Archive, point: str, seams: Seams) -> None:
+        self._records = archive.records
+        self._point = point
+        self._seams = seams
+        stored = {quantity for _, quantity in archive.records.series(point).values()}
+        self.quantities = [quantity for quantity in QUANTITIES if quantity in stored]
+
+    def until(self, quantity: str, start: float | None, end: float | None) -> list[Record]:
+        """From `start`, or from the very first, ever finer towards `end`."""
+        recent = self._recent(quantity, end)
+        hours_end = recent[0].time // HOUR * HOUR if recent else end
+        last_days = (
+            self._records.rollups(self._point, quantity, start, hours_end, DAY)[-1:] if not recent else []
+        )
+        newest = recent[0].time if recent else last_days[0].time if last_days else None
+        if newest is None:
+            return []
+        days_end = (newest - _HOURS_FOR) // DAY * DAY
+        hours = self.coarse(quantity, days_end, hours_end, HOUR)
+        if not hours:
+            days_end = newest // DAY * DAY if recent else newest + 1
+        return self.coarse(quantity, start, days_end, DAY) + hours + recent
+
+    def coarse(self, quantity: str, start: float | None, end: float | None, width: int) -> list[Record]:
+        """Roll-ups as records. Those that mix two zeros give way to the records on either side."""
+        rollups = self._records.rollups(self._point, quantity, start, end, width)
+        if quantity in POSITION:
+            rollups = [each for each in rollups if each.fix == RTK_FIXED]
+        if not rollups or quantity in ("rain", "temperature"):
+            return [self._as_record(quantity, each) for each in rollups]
+        low, high = rollups[0].time // width * width, (rollups[-1].time // width + 1) * width
+        remounts = [time for _, time in self._seams.remounts if low <= time < high]
+        mixed = {time // width for time in remounts}
+        if quantity not in POSITION:
+            rollups = list(_without_jumps(rollups))
+        found = [self._as_record(quantity, each) for each in rollups if each.time // width not in mixed]
+        for time in remounts:
+            found += self.records(quantity, low, time, _AT_A_SEAM, newest_first=True)
+            found += self.records(quantity, time, high, _AT_A_SEAM)
+        if start is None and (first := self.records(quantity, low, rollups[0].time, 1)):
+            found += first  # The baseline is a reading, not a day's mean.
+        return found
+
+    def records(
+        self, quantity: str, start: float | None, end: float | None, most: int, *, newest_first: bool = False
+    ) -> list[Record]:
+        found = self._records.between(
+            self._point, quantity, start, end, good_only=True, newest_first=newest_first
+        )
+        return list(islice(found, most))
+
+    def has_data_before(self, quantity: str, time: float) -> bool:
+        older = self._records.rollups(self._point, quantity, None, time, DAY)
+        return any(quantity not in POSITION or each.fix == RTK_FIXED for each in older)
+
+    def _recent(self, quantity: str, end: float | None) -> list[Record]:
+        stream = self._records.between(self._point, quantity, None, end, good_only=True, newest_first=True)
+        rain = quantity == "rain"
+        most = _MOST_RAIN_RECORDS if rain else _MOST_POSITIONS if quantity in POSITION else _MOST_RECORDS
+        found: list[Record] = []
+        hour = None
+        for count, record in enumerate(islice(stream, most)):
+            # Ending on a whole hour leaves nothing between the records and the roll-ups.
+            same_hour, hour = record.time // HOUR == hour, record.time // HOUR
+            if count >= _FEWEST_RECORDS and not same_hour and found[0].time - record.time > _RECORDS_FOR:
+                break
+            dry = rain and not record.value and same_hour and found[-1].time - record.time < _DRY_RECORD_EVERY
+            if not dry:
+                found.append(record)
+        return found[::-1]
+
+    def _as_record(self, quantity: str, rollup: Rollup) -> Record:
+        span = self._seams.spans.get(rollup.span)
+        record = Record(rollup.time, self._point, quantity, rollup.value, fix=rollup.fix, span=rollup.span)
+        record.origin = "history" if span and span.trust == "history" else None
+        return record
+
+
+def _without_jumps(rollups: list[Rollup]) -> Iterator[Rollup]:
+    ranges = [each.max - each.min for each in rollups]
+    for place, rollup in enumerate(rollups):
+        inside = 0 < place < len(rollups) - 1
+        if not inside or ranges[place] <= _JUMPY * max(ranges[place - 1], ranges[place + 1]):
+            yield rollup
+        else:
+            # With no step between its neighbours, the range is only a flicker, or a bird.
+            step = abs(rollups[place + 1].value - rollups[place - 1].value)
+            if step < ranges[place] / 2:
+                yield rollup

@@ -1,0 +1,85 @@
+"""Where a point's stored series must not be joined: at re-mounts, and where the clock was unknown."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from gateway.archive.reader import Archive
+from gateway.archive.writing import Batch
+from gateway.clock import Span
+from gateway.events import Event
+from gateway.patrol.trend import QUANTITIES, Trend
+from gateway.readings import Record, measures_movement
+
+_SMALLEST_STEP = 1.0
+_PLACE = {quantity: place for place, quantity in enumerate(QUANTITIES)}
+
+
+def is_remount(event: Event) -> bool:
+    return event.kind == "audit" and event.data.get("action") == "remount"
+
+
+class Seams:
+    """Tells a trend of each seam as its records pass. An era is a run of spans that share one clock."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        point: str,
+        start: float | None,
+        end: float | None,
+        unsaved: Batch | None = None,
+    ) -> None:
+        self.spans = {span.id: span for span in archive.records.spans()} | (unsaved.spans if unsaved else {})
+        events: Iterable[Event] = archive.log.events(kinds=["audit"], point=point, start=start, end=end)
+        if unsaved:
+            events = (*events, *(event for event in unsaved.events if event.point == point))
+        remounts = {event.seq: event.time.timestamp() for event in events if is_remount(event)}
+        self.remounts = deque(sorted(remounts.items()))
+        live = [span for _, span in sorted(self.spans.items()) if span.trust not in ("history", "staging")]
+        self._eras = {span.id: 0 for span in live[:1]}
+        starts = []
+        for before, span in pairwise(live):
+            if _breaks(before, span):
+                starts.append(span.since + span.shift)
+            self._eras[span.id] = len(starts)
+        self._starts = list(accumulate(starts, max))
+        self._era: int | None = None
+
+    def era(self, span: int, time: float) -> int:
+        found = self._eras.get(span)
+        return bisect_right(self._starts, time) if found is None else found
+
+    def order(self, record: Record) -> tuple[int, float, int]:
+        """Sorts records as they happened, even where the clock was set back."""
+        return self.era(record.span, record.time), record.time, _PLACE[record.quantity]
+
+    def cross(self, trend: Trend, record: Record) -> None:
+        """Call before adding each record."""
+        if not measures_movement(record.quantity, record.fix):
+            return
+        # A record is stamped with the start of its interval, so only `seq` says which side it is on.
+        numbered = record.seq and record.origin != "history"
+        while self.remounts and (
+            record.seq > self.remounts[0][0] if numbered else record.time > self.remounts[0][1]
+        ):
+            self.remounts.popleft()
+            trend.remount()
+        era = self.era(record.span, record.time)
+        if self._era not in (None, era):
+            trend.splice()
+        self._era = era
+
+    def finish(self, trend: Trend) -> None:
+        """Tell it of the seams that lie after its last record."""
+        if self.remounts:
+            trend.remount()
+        if self._era not in (None, len(self._starts)):
+            trend.splice()
+
+
+def _breaks(before: Span, after: Span) -> bool:
+    if before.boot == after.boot:
+        return abs(after.offset + after.shift - before.offset - before.shift) > _SMALLEST_STEP
+    return "doubtful" in (before.trust, after.trust)
