@@ -97,7 +97,8 @@ class Outputs(Part):
                     self._conclude(board, switch, confirmed=False)
 
     def _follow_alerts(self) -> None:
-        alerts = self.station.open_alerts()
+        # An alert is still listed while its closing is announced.
+        alerts = [alert for alert in self.station.open_alerts() if alert.state != "closed"]
         demands: dict[str, dict[int, Demand]] = {}
         for (board, channel), switch in self._switches.items():
             cause = next((alert for alert in alerts for rule in switch.rules if rule.is_met_by(alert)), None)
