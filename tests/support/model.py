@@ -34,6 +34,17 @@ def source_dir(manifest=MULTILINGUAL):
     return folder
 
 
+def _prepare_handbook(folder):
+    """As `model fetch` does. The mark spares each test process from loading the model to find out."""
+    from gateway.memory import handbook
+    from gateway.memory.embedder import Embedder
+
+    mark = folder.with_name(f"{folder.name}.handbook")
+    if not mark.exists() or mark.read_text() != handbook.edition():
+        handbook.prepare_vectors(Embedder(folder))
+        mark.write_text(handbook.edition())
+
+
 @cache
 def pack_dir():
     """Read-only to tests. A change to the recipe builds a new one."""
@@ -46,4 +57,5 @@ def pack_dir():
 
             folder.mkdir(exist_ok=True)
             build(source_dir(), folder)
+        _prepare_handbook(folder)
     return folder
