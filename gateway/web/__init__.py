@@ -1,1 +1,1 @@
-"""The site page and the printable report."""
+"""What people look at: the site page, the terminal view and the printed report."""

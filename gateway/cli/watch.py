@@ -1,0 +1,32 @@
+"""`slopegate watch`."""
+
+from contextlib import suppress
+
+import click
+
+from gateway.cli.common import Invocation, parse_duration
+from gateway.errors import UsageError
+
+
+@click.command()
+@click.option("--window", metavar="LENGTH", help="How far back the curves go, such as 6h. Default: to fit.")
+@click.option("--once", is_flag=True, help="Print the view once, as when output is not a terminal.")
+@click.pass_obj
+def watch(invocation: Invocation, window: str | None, once: bool) -> None:
+    """Show levels, curves, open alerts and links, live. Ctrl-C leaves."""
+    from rich.console import Console
+
+    from gateway.web.charts.window import LONGEST, SHORTEST
+    from gateway.web.following import FollowedConfig
+    from gateway.web.watching import Watcher
+
+    followed = FollowedConfig(invocation.config_file, invocation.config)
+    seconds = None if window is None else parse_duration(window)
+    if seconds is not None and not SHORTEST <= seconds <= LONGEST:
+        raise UsageError("watch.bad_window", shortest=SHORTEST, longest=LONGEST)
+    watcher, console = Watcher(followed, seconds), Console(highlight=False, markup=False, emoji=False)
+    if once or not console.is_terminal or console.is_dumb_terminal:
+        console.print(watcher.screen())
+        return
+    with suppress(KeyboardInterrupt):
+        watcher.run(console)

@@ -1,0 +1,1 @@
+"""Charts, drawn once as SVG for both the page and the report."""

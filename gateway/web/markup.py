@@ -1,0 +1,35 @@
+"""Fills the HTML templates. Everything put into one is escaped."""
+
+from datetime import tzinfo
+from functools import cache, partial
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gateway.text import Voice
+from gateway.web.charts.drawing import Drawing
+from gateway.web.overview import rounded
+
+STATIC = Path(__file__).parent / "static"
+
+
+@cache
+def _environment(language: str, zone: tzinfo) -> Environment:
+    voice = Voice(language, zone)
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(
+        language=language, say=voice.say, render=voice.render, draw=partial(Drawing, zone=zone)
+    )
+    environment.filters.update(shown=voice.format_field, rounded=rounded)
+    return environment
+
+
+def fill(template: str, voice: Voice, /, **values: object) -> str:
+    return _environment(voice.language, voice.zone).get_template(template).render(values)

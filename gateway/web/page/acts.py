@@ -1,0 +1,94 @@
+"""What a visitor can do. Each act is the daemon's to carry out, and to refuse."""
+
+import threading
+import time
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from flask import Flask, abort, request
+
+from gateway import control
+from gateway.errors import UsageError, UserError
+from gateway.insight.status import site_status
+from gateway.levels import RANK, Level
+from gateway.web.page.visit import Site
+
+LONGEST_NAME = 64
+LONGEST_NOTE = 500
+LONGEST_QUESTION = 2000
+# Slow answers may never take all the server's threads from the alerts.
+MOST_QUESTIONS = 2
+
+_LOCAL_ANSWER_SECONDS = 30
+
+Name = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
+Body = TypeVar("Body")
+
+
+class Acknowledgement(msgspec.Struct):
+    alert: Annotated[str, msgspec.Meta(max_length=100)]
+    by: Name
+    why: Annotated[str, msgspec.Meta(max_length=LONGEST_NOTE)] = ""
+    level: Level | None = None
+    """The level that the person saw."""
+
+
+class Question(msgspec.Struct):
+    text: Annotated[str, msgspec.Meta(max_length=LONGEST_QUESTION)]
+    user: Name = "web"
+
+
+class Rating(msgspec.Struct):
+    answer: Name
+    rating: Literal["good", "bad"]
+    user: Name = "web"
+
+
+class Acts:
+    def __init__(self, app: Flask, site: Site) -> None:
+        self._site = site
+        self._questions = threading.BoundedSemaphore(MOST_QUESTIONS)
+        for act in (self.ack, self.ask, self.feedback):
+            app.add_url_rule(f"/{act.__name__}", view_func=act, methods=["POST"])
+
+    def ack(self) -> dict[str, Any]:
+        given = _body(Acknowledgement)
+        if not given.by.strip():
+            raise UsageError("web.ack.needs_name")
+        # Acknowledging stops the calls for help, so it must not cover a level that nobody saw.
+        for alert in site_status(self._site.config).alerts:
+            if alert.id == given.alert and given.level and RANK[alert.level] > RANK[given.level]:
+                raise UserError("web.ack.risen", level=alert.level)
+        self._call("ack", alert=given.alert, by=given.by.strip(), why=given.why.strip())
+        return {"ok": True}
+
+    def ask(self) -> dict[str, Any]:
+        given, cloud = _body(Question), self._site.config.cloud
+        if not self._questions.acquire(blocking=False):
+            abort(429)
+        try:
+            wait = _LOCAL_ANSWER_SECONDS + (cloud.deadline if cloud else 0)
+            answer = self._call("ask", wait=wait, text=given.text, user=given.user, via="web")
+        finally:
+            self._questions.release()
+        # An answer says "3 s ago", and may stay on the screen for days.
+        voice = self._site.voice
+        return {
+            "ok": True,
+            "time": voice.format_field(time.time(), "time"),
+            "late": [{key: late[key] for key in ("id", "question", "answer")} for late in answer["late"]],
+        } | {key: answer[key] for key in ("id", "answer", "answered_by", "sources")}
+
+    def feedback(self) -> dict[str, Any]:
+        self._call("feedback", **msgspec.structs.asdict(_body(Rating)))
+        return {"ok": True}
+
+    def _call(self, op: str, /, **arguments: Any) -> Any:
+        return control.call(self._site.config.site.state_dir, op, **arguments)
+
+
+def _body(shape: type[Body]) -> Body:
+    try:
+        return msgspec.json.decode(request.get_data(), type=shape)
+    except (ValueError, RecursionError) as error:
+        raise UsageError("web.bad_request", detail=str(error)[:200]) from None

@@ -1,0 +1,78 @@
+"""Puts the page's parts together, and serves them."""
+
+import logging
+import socket
+import sqlite3
+from collections.abc import Callable
+
+from flask import Flask
+from flask.typing import ResponseReturnValue
+from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
+
+from gateway.config.web import Web
+from gateway.control import NoDaemonError
+from gateway.errors import UsageError, UserError
+from gateway.web.following import FollowedConfig
+from gateway.web.markup import STATIC
+from gateway.web.page.access import Access
+from gateway.web.page.acts import MOST_QUESTIONS, Acts
+from gateway.web.page.guard import Guard
+from gateway.web.page.views import Views
+from gateway.web.page.visit import Site
+
+MAX_BODY_BYTES = 32 * 1024
+_MAX_HEADER_BYTES = 32 * 1024
+_EXPLAINED = (401, 403, 404, 405, 413, 421, 429)
+
+
+def create_app(followed: FollowedConfig, access: Access) -> Flask:
+    app = Flask(__name__, static_folder=STATIC)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    site = Site(followed)
+    Guard(app, site, access)
+    Views(app, site)
+    Acts(app, site)
+
+    @app.errorhandler(UserError)
+    def refused(error: UserError) -> ResponseReturnValue:
+        status = 400 if isinstance(error, UsageError) else 503 if isinstance(error, NoDaemonError) else 409
+        return {"ok": False, "error": error.explain(site.voice)}, status
+
+    @app.errorhandler(sqlite3.DatabaseError)
+    @app.errorhandler(OSError)
+    def unreadable(error: Exception) -> ResponseReturnValue:
+        return {"ok": False, "error": site.voice.say("core.database_error", detail=str(error))}, 503
+
+    def explained(error: HTTPException) -> ResponseReturnValue:
+        said = site.voice.say(f"web.http.{error.code}", limit=MAX_BODY_BYTES)
+        return {"ok": False, "error": said}, error.code or 500
+
+    for code in _EXPLAINED:
+        app.register_error_handler(code, explained)
+    app.json.ensure_ascii = False  # type: ignore[attr-defined]
+    return app
+
+
+def serve(followed: FollowedConfig, settings: Web, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the page's address once it can be reached."""
+    app = create_app(followed, Access(settings))
+    # A queue of two or three requests is everyday life for a small box, not news for the journal.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    with _listen(settings.host, settings.port) as listener:
+        server = create_server(
+            app, sockets=[listener], threads=MOST_QUESTIONS + 4, ident="slopegate",
+            max_request_header_size=_MAX_HEADER_BYTES, max_request_body_size=8 * MAX_BODY_BYTES,
+        )  # fmt: skip
+        host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        server.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, ValueError) as error:
+        detail = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UserError("web.cannot_listen", host=host, port=port, detail=detail) from None

@@ -1,0 +1,1 @@
+"""The printed report of a month or a shift."""

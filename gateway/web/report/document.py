@@ -1,0 +1,125 @@
+"""Gathers a period's figures and charts, and sets them as one HTML file."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+
+import msgspec
+
+from gateway.archive.reader import Archive
+from gateway.config import Config
+from gateway.insight.trends import Motion
+from gateway.readings import utc
+from gateway.web.charts.drawing import Chart
+from gateway.web.charts.series import PointCharts
+from gateway.web.markup import STATIC, fill
+from gateway.web.overview import point_label
+from gateway.web.report import handling, measurements
+from gateway.web.report.period import Period
+
+
+class Movement(msgspec.Struct, frozen=True, kw_only=True):
+    moved_mm: float
+    first: datetime
+    last: datetime
+    peak_mm_day: float | None
+    """None when no speed could be told from noise."""
+    peak_time: datetime | None
+
+
+class PointFigures(msgspec.Struct, frozen=True, kw_only=True):
+    simulated: bool
+    movement: Movement | None
+    rain: measurements.Rain | None
+    series: dict[str, measurements.Series]
+    """Every quantity that the point had recorded by the end of the period."""
+
+
+class Figures(msgspec.Struct, frozen=True, kw_only=True):
+    site: str
+    start: datetime
+    end: datetime
+    simulated: bool
+    points: dict[str, PointFigures]
+    totals: handling.Totals
+    alerts: list[handling.Episode]
+    pauses: list[handling.Act]
+    limit_changes: list[handling.LimitChange]
+    other_acts: list[handling.Act]
+    starts: int
+    """Of the daemon."""
+
+
+class Report:
+    def __init__(self, archive: Archive, config: Config, period: Period) -> None:
+        self._archive, self._config, self._period = archive, config, period
+        self._charts: dict[str, list[Chart]] = {}
+        # One snapshot, so that the tables and the curves agree while the daemon writes.
+        archive.db.execute("BEGIN")
+        with archive.db:
+            self.figures = self._gather()
+
+    def html(self) -> str:
+        config = self._config
+        return fill(
+            "report.html",
+            config.voice,
+            report=self.figures,
+            period=self._period,
+            charts=self._charts,
+            zone=config.site.timezone,
+            label=partial(point_label, config, voice=config.voice),
+            style="".join((STATIC / name).read_text("utf-8") for name in ("charts.css", "report.css")),
+        )
+
+    def _gather(self) -> Figures:
+        log, period = self._archive.log, self._period
+        stored = (point for point, _ in self._archive.records.series().values())
+        points = {point: self._point(point) for point in dict.fromkeys((*self._config.points, *stored))}
+        # A point that has left the configuration still belongs to the months that it measured.
+        points = {
+            point: figures
+            for point, figures in points.items()
+            if point in self._config.points or any(each.records for each in figures.series.values())
+        }
+        alerts = handling.episodes(log, self._config, period)
+        return Figures(
+            site=self._config.site.id,
+            start=utc(period.start),
+            end=utc(period.end),
+            simulated=any(each.simulated for each in points.values()) or any(a.simulated for a in alerts),
+            points=points,
+            totals=handling.totals(alerts),
+            alerts=alerts,
+            pauses=handling.pauses(log, period),
+            limit_changes=handling.limit_changes(log, period),
+            other_acts=handling.other_acts(log, period),
+            starts=handling.starts(log, period),
+        )
+
+    def _point(self, point: str) -> PointFigures:
+        records, period, zone = self._archive.records, self._period, self._config.site.timezone
+        charts = PointCharts(self._archive, self._config, point, period.start, period.end)
+        self._charts[point] = charts.all()
+        hours = {each: measurements.hours(records, point, each, period) for each in charts.quantities}
+        return PointFigures(
+            simulated=self._config.is_simulated(point)
+            or records.any_simulated(point, period.start, period.end),
+            movement=_movement(charts.motion),
+            rain=measurements.rain(hours.get("rain", ())),
+            series={each: measurements.series(each, found, period, zone) for each, found in hours.items()},
+        )
+
+
+def _movement(rows: Sequence[Motion]) -> Movement | None:
+    if len(rows) < 2:
+        return None
+    speeds = {row.time: abs(row.velocity_mm_day) for row in rows if row.velocity_mm_day is not None}
+    fastest = max(speeds, key=speeds.__getitem__, default=None)
+    return Movement(
+        moved_mm=round(rows[-1].displacement_mm - rows[0].displacement_mm, 3),
+        first=utc(rows[0].time),
+        last=utc(rows[-1].time),
+        peak_mm_day=None if fastest is None else round(speeds[fastest], 3),
+        peak_time=None if fastest is None else utc(fastest),
+    )

@@ -1,0 +1,85 @@
+"""Keeps the terminal view current."""
+
+import sqlite3
+import time
+from concurrent.futures import Future
+from threading import Thread
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from gateway.archive.reader import Archive
+from gateway.config import Config
+from gateway.errors import UserError
+from gateway.insight.status import site_status
+from gateway.status import Status
+from gateway.web.charts.drawing import Chart
+from gateway.web.charts.series import PointCharts
+from gateway.web.charts.window import fitting_window, redraw_seconds
+from gateway.web.following import FollowedConfig
+from gateway.web.overview import Overview
+from gateway.web.terminal import Screen
+
+_EVERY_SECONDS = 1.0
+_LIVE_SECONDS = 6.0
+_UNREADABLE = (UserError, OSError, sqlite3.DatabaseError)
+
+
+class Watcher:
+    def __init__(self, followed: FollowedConfig, window: float | None) -> None:
+        self._followed, self._window = followed, window
+        self._curves: dict[str, Chart] = {}
+        self._due: dict[str, float] = {}
+
+    def screen(self) -> Screen:
+        config = self._followed.current()
+        status, problem = site_status(config), ""
+        try:
+            self._redraw(config, status)
+        except _UNREADABLE as error:
+            self._curves, problem = {}, self._explained(error)
+        return Screen(Overview(config, status, config.voice), dict(self._curves), config.voice, problem)
+
+    def run(self, console: Console) -> None:
+        """Until interrupted. The status is fetched apart, so a frozen daemon cannot freeze the view."""
+        with Live(console=console, screen=True, auto_refresh=False) as live:
+            while True:
+                coming: Future[RenderableType] = Future()
+                Thread(target=self._fetch, args=(coming,), daemon=True).start()
+                try:
+                    coming.result(_LIVE_SECONDS)
+                except TimeoutError:
+                    waiting = self._followed.current().voice.say("watch.no_answer")
+                    live.update(self._not_live(waiting), refresh=True)
+                live.update(coming.result(), refresh=True)
+                time.sleep(_EVERY_SECONDS)
+
+    def _fetch(self, coming: Future[RenderableType]) -> None:
+        try:
+            coming.set_result(self.screen())
+        except _UNREADABLE as error:
+            coming.set_result(self._not_live(self._explained(error)))
+        except Exception as error:
+            coming.set_exception(error)
+
+    def _redraw(self, config: Config, status: Status) -> None:
+        now = status.time.timestamp()
+        for name, point in status.points.items():
+            if name in self._curves and time.monotonic() < self._due[name]:
+                continue
+            with Archive(config.site.state_dir) as archive:
+                window = self._window or fitting_window(archive.records, name, point.assessment, now)
+                self._curves[name] = PointCharts(archive, config, name, now - window, now).displacement()
+            self._due[name] = time.monotonic() + redraw_seconds(window)
+
+    def _explained(self, error: Exception) -> str:
+        voice = self._followed.current().voice
+        if isinstance(error, UserError):
+            return error.explain(voice)
+        return voice.say("core.database_error", detail=str(error))
+
+    def _not_live(self, why: str) -> Text:
+        return Text.assemble(
+            (f" {self._followed.current().voice.say('web.not_live')} ", "bold reverse"), " ", why
+        )

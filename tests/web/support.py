@@ -1,0 +1,66 @@
+"""A site with a month of history, and the page as a real process."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from tests.support.site import SLOPEGATE
+from tests.support.waiting import PATIENCE
+
+HOUR, DAY = 3600, 86400
+SHANGHAI = ZoneInfo("Asia/Shanghai")
+JULY = datetime(2025, 7, 1, tzinfo=SHANGHAI).timestamp()
+AUGUST = JULY + 31 * DAY
+TOKEN = "6f1c0b7a9e2d4c58b3a1"
+MARKUP = '<img src=x onerror="document.title=1">[bold]'
+
+POINTS = """
+[points.north]
+names = ["北坡", "north slope"]
+[points.south]
+names = ["南坡", "south slope"]
+"""
+
+
+def ranger(wire):
+    return f"""
+[archive]
+interval = "0.2s"
+[patrol]
+every = "0.5s"
+[points.north]
+names = ["北坡", "north slope"]
+confirm = "0.1s"
+[boards.ranger]
+port = "{wire.link}"
+protocol = "ranger-console"
+point = "north"
+simulated = true
+"""
+
+
+def go_red(site, wire):
+    wire.measure(0.25)
+    status = site.wait_for_point("north", level="red")
+    return next(alert for alert in status["alerts"] if alert["kind"] == "movement")
+
+
+@contextmanager
+def serving(site, *arguments):
+    """The `web` process, with the address that it printed as `url`."""
+    with subprocess.Popen(
+        [*SLOPEGATE, "--config", site.config_file, "web", *(arguments or ("--port", "0"))],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={**os.environ, **site.env},
+    ) as server:
+        try:
+            server.url = server.stdout.readline().strip()
+            assert server.url, server.stderr.read()
+            yield server
+        finally:
+            server.kill()
+            server.wait(PATIENCE)

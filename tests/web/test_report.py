@@ -1,0 +1,209 @@
+"""The report's figures against the same figures worked out from `export`, and against known truth."""
+
+import math
+import random
+import re
+from collections import Counter
+from contextlib import closing
+from datetime import datetime
+from itertools import pairwise
+
+import msgspec
+import pytest
+
+from gateway.archive.database import open_for_writing
+from gateway.archive.reader import Archive
+from gateway.archive.writing import write_span
+from gateway.clock import Span
+from gateway.readings import Record
+from gateway.web.report.document import Report
+from gateway.web.report.period import Period
+from tests.support.archives import store_alert, store_event, store_records
+from tests.web.support import AUGUST, DAY, HOUR, JULY, MARKUP, POINTS
+
+MONTH = Period("month", JULY, AUGUST)
+
+
+def report_of(site, period=MONTH):
+    with Archive(site.state_dir) as archive:
+        return Report(archive, site.config, period)
+
+
+def seconds(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def a_rough_month(site):
+    """A 20-minute logger with an outage, rejected records, and a day stamped 5.5 hours early."""
+    dice, records = random.Random(7), []
+    slow_from, shift = JULY + 20 * DAY, 19_800.0
+    for time in range(int(JULY - 2 * DAY), int(AUGUST + DAY), 1200):
+        if JULY + 9 * DAY < time < JULY + 10.6 * DAY:
+            continue
+        span = 5 if slow_from <= time < slow_from + DAY else 0
+        stamp = time - (shift if span else 0)
+        metres = round(2.5 - (time - JULY) / DAY * 0.002 + dice.gauss(0, 0.0003), 5)
+        records += [
+            Record(stamp, "north", "distance", metres, min=metres - 0.01, max=metres + 0.01, n=9, span=span),
+            Record(stamp, "north", "rain", dice.choice([0, 0, 0, 0.2, 3.4]), span=span),
+        ]
+        if dice.random() < 0.02:
+            records.append(Record(stamp + 1, "north", "distance", 0.04, "rejected", span=span))
+    store_records(site.state_dir, records)
+    with closing(open_for_writing(site.state_dir)) as db:
+        since = slow_from - shift
+        write_span(db, Span(5, "boot", 0, since, "system", "corrected", since + DAY - 1, shift))
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "Asia/Kathmandu"])
+def test_every_measured_figure_follows_from_export(site, zone):
+    a_rough_month(site.configure(POINTS, site=f'timezone = "{zone}"'))
+    [report] = site.json("report", "--month", "2025-07")
+    exported = site.json("export", "--from", "2025-07-01", "--to", "2025-08-01")
+    north = report["points"]["north"]
+    first, last = seconds(report["start"]) // HOUR, (seconds(report["end"]) - 1) // HOUR
+
+    for quantity in ("distance", "rain"):
+        good = [each for each in exported if each["quantity"] == quantity and each["quality"] == "good"]
+        hours = sorted({seconds(each["time"]) // HOUR for each in good})
+        assert north["series"][quantity] == {
+            "quantity": quantity,
+            "unit": good[0]["unit"],
+            "records": len(good),
+            "min": min(each.get("min", each["value"]) for each in good),
+            "mean": pytest.approx(math.fsum(each["value"] for each in good) / len(good), abs=1e-7),
+            "max": max(each.get("max", each["value"]) for each in good),
+            "availability": {
+                "slot": "hour",
+                "with_data": len(hours),
+                "of": last - first + 1,
+                "longest_gap": max(b - a - 1 for a, b in pairwise([first - 1, *hours, last + 1])),
+            },
+        }
+    fallen = Counter()
+    for each in good:
+        fallen[seconds(each["time"]) // HOUR] += each["value"]
+    assert north["rain"] == pytest.approx(
+        {
+            "total_mm": fallen.total(),
+            "wettest_hour_mm": max(fallen.values()),
+            "wettest_24h_mm": max(sum(fallen[hour + n] for n in range(24)) for hour in hours),
+        }
+    )
+
+
+def test_a_rerun_is_identical_whatever_came_later(site):
+    a_rough_month(site.configure(POINTS))
+    red = store_alert(site.state_dir, AUGUST - HOUR)
+    site.run("report", "--month", "2025-07", "-o", site.folder / "first.html")
+
+    store_alert(site.state_dir, AUGUST + HOUR, red, change="closed", state="closed", by="li", verdict="real")
+    store_alert(site.state_dir, AUGUST + DAY)
+    later = AUGUST + 2 * DAY
+    store_records(site.state_dir, [Record(later, "north", "tilt", 0.1), Record(later, "south", "rain", 9)])
+    again = site.run("report", "--month", "2025-07").stdout
+    assert again == (site.folder / "first.html").read_text("utf-8")
+    assert "still open at the end" in again
+
+
+def test_alerts_with_their_response_and_verdict(site):
+    site.configure(POINTS)
+
+    def act(hours, alert, change, by, **fields):
+        return store_alert(
+            site.state_dir, JULY + hours * HOUR, alert, change=change, state=change, by=by, **fields
+        )
+
+    act(-30, store_alert(site.state_dir, JULY - 31 * HOUR), "closed", "li")
+    act(1, store_alert(site.state_dir, JULY - HOUR), "closed", "li", verdict="false-alarm")
+    blue = act(10.1, store_alert(site.state_dir, JULY + 10 * HOUR, level="blue"), "acknowledged", "li")
+    red = store_alert(
+        site.state_dir, JULY + 12 * HOUR, blue, change="raised", state="open", level="red", by=None
+    )
+    act(20, act(12.5, red, "acknowledged", "wang"), "closed", "li", verdict="real", why="crack found")
+    act(31, store_alert(site.state_dir, JULY + 30 * HOUR, level="yellow"), "closed", None)
+    act(41, store_alert(site.state_dir, JULY + 40 * HOUR, level="yellow", kind="fault"), "closed", None)
+    act(59, store_alert(site.state_dir, JULY + 50 * HOUR, drill=True), "acknowledged", "li")
+    store_event(site.state_dir, JULY + 50 * HOUR, "audit", "north", action="drill", by="li", why="quarterly")
+
+    report = report_of(site)
+    assert [
+        (a.level, a.carried_over, a.response_s, a.answered_by, a.verdict) for a in report.figures.alerts
+    ] == [
+        ("red", True, 2 * HOUR, "li", "false-alarm"),
+        ("red", False, HOUR / 2, "wang", "real"),
+        ("yellow", False, None, None, None),
+        ("yellow", False, None, None, None),
+    ]
+    assert msgspec.to_builtins(report.figures.totals) == {
+        "warnings": {"blue": 0, "yellow": 1, "orange": 0, "red": 1},
+        "faults": 1,
+        "unanswered": 1,
+        "median_response_s": 1800,
+        "longest_response_s": 1800,
+    }
+    assert all(part in report.html() for part in ("30 min", "crack found", "DRILL (not counted)"))
+
+
+def test_an_alert_left_open_from_before_is_listed(site):
+    store_alert(site.configure(POINTS).state_dir, JULY - 90 * DAY)
+    figures = report_of(site).figures
+    assert [(each.carried_over, each.closed) for each in figures.alerts] == [(True, None)]
+    assert figures.totals.warnings["red"] == 0
+
+
+def test_no_data_is_said_and_never_shown_as_calm(site):
+    site.configure(POINTS)
+    store_records(site.state_dir, [Record(JULY - DAY, "north", each, 1.0) for each in ("distance", "rain")])
+    report = report_of(site)
+    north = report.figures.points["north"]
+    assert (north.movement, north.rain, north.series["rain"].availability.percent) == (None, None, 0)
+    assert report.html().count("movement is unknown") == 2
+    assert all(part in report.html() for part in ("no gauge", "0.0% (0 of 744 h)"))
+
+
+def test_a_daily_sensor_is_judged_by_days(site):
+    days = (day for day in range(31) if day not in (4, 5))
+    store_records(site.state_dir, (Record(JULY + (day + 0.3) * DAY, "north", "rain", 5) for day in days))
+    north = report_of(site.configure(POINTS)).figures.points["north"]
+    assert msgspec.structs.astuple(north.series["rain"].availability) == ("day", 29, 31, 2)
+    assert (north.rain.total_mm, north.rain.wettest_hour_mm) == (145, None)
+
+
+def test_figures_outlive_the_records(site):
+    a_rough_month(site.configure(POINTS))
+    before = report_of(site).figures.points["north"]
+    with closing(open_for_writing(site.state_dir)) as db:
+        db.execute("DELETE FROM records")
+    after = report_of(site).figures.points["north"]
+    assert after.series["distance"].records == before.series["distance"].records
+    assert after.rain.total_mm == before.rain.total_mm
+    assert after.movement.moved_mm == pytest.approx(before.movement.moved_mm, abs=1)
+
+
+def test_simulated_data_and_removed_points_show_whatever_the_configuration_says_now(site):
+    times = range(int(JULY), int(JULY + DAY), HOUR)
+    store_records(site.state_dir, (Record(t, "old", "distance", 2.0, origin="simulated") for t in times))
+    report = report_of(site.configure(POINTS))
+    assert {name: each.simulated for name, each in report.figures.points.items()} == {
+        "north": False, "south": False, "old": True,
+    }  # fmt: skip
+    assert "holds SIMULATED data" in report.html()
+    assert "SIMULATED" not in report_of(site, Period("period", AUGUST, AUGUST + DAY)).html()
+
+
+def test_it_is_one_file_in_the_sites_language_and_text_stays_text(site):
+    site.configure(POINTS, site='language = "zh"')
+    store_alert(site.state_dir, JULY + DAY, reasons=(MARKUP,))
+    store_event(site.state_dir, JULY + DAY, "audit", "north", action="remount", by=MARKUP, why=MARKUP)
+    html = report_of(site).html()
+    assert "边坡监测月报" in html
+    assert html.count("&lt;img") == 3
+    assert not re.search(r"<(img|script|link)|https?:|@import|url\((?!#)", html)
+
+
+@pytest.mark.parametrize(
+    "arguments", [("--month", "2025-07", "--shift"), ("--to", "2025-07-01"), ("--from", "soon")]
+)
+def test_a_bad_period_is_a_usage_error(site, arguments):
+    assert site.run("report", *arguments, status=2).stdout == ""

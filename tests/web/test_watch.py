@@ -1,0 +1,118 @@
+import io
+import os
+import pty
+import select
+import signal
+import subprocess
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from gateway.assessment import Assessment, Forecast
+from gateway.readings import utc
+from gateway.status import PointStatus, Status, Value
+from gateway.web.charts.drawing import Chart
+from gateway.web.overview import Overview
+from gateway.web.terminal import Screen, sparkline
+from tests.support.archives import store_alert
+from tests.support.site import SLOPEGATE
+from tests.support.waiting import PATIENCE, until
+from tests.web.support import JULY, MARKUP, POINTS, go_red, ranger
+
+CURVE = Chart(name="displacement", start=0, end=100, lines=[[(t, t * t) for t in range(100)]])
+
+
+def point(level="normal", data="ok", **figures):
+    return PointStatus(
+        level=level,
+        data=data,
+        values={"distance": Value(1.234, "m", utc(JULY - 3), stale=data == "lost")},
+        assessment=Assessment(time=utc(JULY), displacement_mm=1234.5, **figures),
+    )
+
+
+def overview(site, alerts=(), running=True, **points):
+    status = Status(site="k12", time=utc(JULY), running=running, points=points, alerts=list(alerts))
+    return Overview(site.config, status, site.config.voice)
+
+
+def drawn(site, view, height=None):
+    console = Console(file=io.StringIO(), width=80)
+    console.print(Screen(view, {"north": CURVE}, site.config.voice), height=height)
+    return console.file.getvalue().splitlines()
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_it_lines_up_in_80_columns(site, language):
+    names = f'[points.east]\nnames = ["{"东侧很长的名字" * 9}", "{"long " * 30}"]'
+    site.configure(POINTS + names, site=f'language = "{language}"')
+    forecast = Forecast(utc(JULY + 600), utc(JULY + 300), utc(JULY + 900))
+    red = store_alert(site.state_dir, JULY - 60, reasons=("位移加速" * 30,))
+    north = point("red", velocity_mm_day=12345.6, rain_24h_mm=120.4, forecast=forecast)
+    lines = drawn(site, overview(site, [red], north=north, south=point(), east=point("unknown", "lost")))
+    assert max(map(cell_len, lines)) == 80
+    ages = [line for line in lines if line.endswith(("3 s ago", "3 秒前"))]
+    assert [cell_len(line) for line in ages] == [80, 80, 80]
+    assert "".join(lines).replace(" ", "").count("位移加速") == 30
+    assert any("▁" in line and "█" in line for line in lines)
+
+
+def test_a_short_terminal_keeps_the_alerts_and_says_what_it_cut(site):
+    red = store_alert(site.state_dir, JULY)
+    lines = drawn(site, overview(site, [red], **{f"p{n}": point() for n in range(20)}), height=24)
+    assert len(lines) == 24
+    assert "NOT ACKNOWLEDGED" in lines[2]
+    assert "more lines" in lines[-1]
+
+
+def test_users_text_cannot_drive_the_terminal(site):
+    red = store_alert(site.state_dir, JULY, reasons=(MARKUP,), state="acknowledged", by="\x1b[2J\x9b2Jli")
+    text = "\n".join(drawn(site, overview(site, [red])))
+    assert MARKUP in text
+    assert not {"\x1b", "\x9b"} & set(text)
+
+
+def test_only_good_data_everywhere_reads_as_normal(site):
+    fault = store_alert(site.state_dir, JULY, kind="fault", level="yellow", point=None)
+    drill = store_alert(site.state_dir, JULY, drill=True)
+    assert overview(site, a=point()).level == "normal"
+    assert overview(site, [drill], a=point()).level == "normal"
+    assert overview(site, [drill, fault], a=point()).alerts[0].id == fault.id
+    assert overview(site, [fault], a=point()).level == "unknown"
+    assert overview(site, a=point(), b=point(data="lost")).headline == "No usable data: b"
+    assert overview(site, a=point("orange", "lost")).level == "orange"
+    assert overview(site, running=False, a=point()).cards[0].level == "unknown"
+    assert overview(site).level == "unknown"
+
+
+def test_a_gap_in_a_curve_stays_blank():
+    chart = Chart(name="displacement", start=0, end=10, lines=[[(0, 0), (2, 0)], [(6, 80), (7, 80)]])
+    assert sparkline(chart, 10) == "▁▁▁   ██  "
+
+
+def test_it_follows_the_daemon_on_a_terminal_until_ctrl_c(site, wire):
+    site.configure(ranger(wire)).start()
+    master, slave = pty.openpty()
+    command = [*SLOPEGATE, "--config", site.config_file, "watch"]
+    env = {**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8", "COLUMNS": "80", "LINES": "24"}
+    seen = bytearray()
+
+    def shows(text):
+        while select.select([master], [], [], 0)[0]:
+            seen.extend(os.read(master, 65536))
+        return text.encode() in seen
+
+    with subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave, env=env) as watch:
+        try:
+            go_red(site, wire)
+            until(lambda: shows("Warning level red: north slope") and shows("0.250 m"), seen.decode)
+            site.stop()
+            until(lambda: shows("nothing is being watched"), seen.decode)
+            watch.send_signal(signal.SIGINT)
+            assert watch.wait(PATIENCE) == 0
+            assert shows("\x1b[?1049l"), "the terminal was not given back"
+        finally:
+            watch.kill()
+            os.close(master)
+            os.close(slave)
