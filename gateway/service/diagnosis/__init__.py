@@ -1,0 +1,1 @@
+"""Finding boards and faults: what `init`, `doctor` and `tail` do."""

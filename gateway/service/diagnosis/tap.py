@@ -1,0 +1,35 @@
+"""Watches a running daemon's ports, through its control socket."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from firmware_protocol import Decoded, Notice, Sample, Sign
+from gateway import control
+
+
+class Read(NamedTuple):
+    time: float
+    board: str
+    raw: bytes
+    decoded: list[Decoded]
+
+
+class Tap:
+    def __init__(self, state_dir: Path) -> None:
+        self.fell_behind = False
+        """Whether the daemon dropped reads before those that `take` last gave."""
+        self._state_dir = state_dir
+        self._last: int | None = None
+
+    def take(self) -> list[Read]:
+        """The reads since the call before. It waits up to a second for one."""
+        answer = control.call(self._state_dir, "tap", after=self._last)
+        self._last, self.fell_behind = answer["last"], answer["gap"]
+        return [
+            Read(time, board, bytes.fromhex(raw), [_decoded(*each) for each in decoded])
+            for time, board, raw, decoded in answer["reads"]
+        ]
+
+
+def _decoded(is_sample: bool, *fields: Any) -> Decoded:
+    return Sample(*fields) if is_sample else Notice(Sign(fields[0]), *fields[1:])
