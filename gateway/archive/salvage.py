@@ -20,7 +20,7 @@ _WITNESS = "archive.exists"
 _SPARE_BYTES = 32 * 2**20
 _SANE_TIME = "BETWEEN -1e12 AND 2e14"
 # Rows that a damaged page gave up in a shape that no writer makes.
-_NONSENSE = {
+NONSENSE = {
     "kept": "NOT json_valid(value)",
     "series": f"quantity NOT IN {tuple(UNITS)}",
     "spans": "typeof(shift) != 'real' OR typeof(since) != 'real' OR abs(shift) > 1e11",
@@ -109,7 +109,7 @@ def _copy_readable(damaged: Path, new: sqlite3.Connection, work: Path) -> int:
         sums_in_doubt = gaps > 0
         gaps += _copy(new, "records", Rescue(old, "records", "seq"), work, newest_first=cramped)
     with transaction(new):
-        for table, nonsense in _NONSENSE.items():
+        for table, nonsense in NONSENSE.items():
             gaps += new.execute(f"DELETE FROM {table} WHERE {nonsense}").rowcount > 0
         gaps += new.execute(_DROP_GARBLED, (rolled_up_to(new),)).rowcount > 0
         if sums_in_doubt:

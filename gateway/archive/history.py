@@ -1,0 +1,143 @@
+"""Merges staged records into the archive: in short transactions, hidden until the last one shows them all."""
+
+import fcntl
+import os
+import random
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gateway.archive import notices, staging
+from gateway.archive.database import archive_path, read_kept, transaction, write_kept
+from gateway.archive.rollups import DAY, HOUR, add_to_rollups
+from gateway.archive.salvage import HISTORY_KEY
+from gateway.archive.sequence import FIRST_LIVE
+from gateway.archive.writing import series_id, write_span
+from gateway.clock import Span
+from gateway.errors import UserError
+
+STEP = 4000
+BYTES_A_RECORD = 90
+
+_LOCK = "import.lock"
+_LEAST_GAP = 10**9
+_RECENT_KEY = "recent_imports"
+_RECENT_SECONDS = 30 * DAY
+
+
+@contextmanager
+def sole_import(state_dir: Path) -> Iterator[None]:
+    handle = os.open(state_dir / _LOCK, os.O_RDONLY | os.O_CREAT, 0o664)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError("tables.import.busy", folder=str(state_dir)) from None
+        yield
+    finally:
+        os.close(handle)
+
+
+@contextmanager
+def short_turn(db: sqlite3.Connection) -> Iterator[None]:
+    """A transaction, then as long a pause: SQLite's lock keeps no queue, and the daemon must get its turn."""
+    with transaction(db):
+        began = time.monotonic()
+        yield
+        held = time.monotonic() - began
+    time.sleep(min(held, 0.25))
+
+
+def used_bytes(db: sqlite3.Connection) -> int:
+    query = """SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    return int(db.execute(query).fetchone()[0])
+
+
+def check_room(db: sqlite3.Connection, state_dir: Path, records: int, max_size: int) -> None:
+    """An import must not fill the disk, nor push records out of the archive as soon as it is in."""
+    used = used_bytes(db)
+    reusable = max(archive_path(state_dir).stat().st_size - used, 0)
+    room = min(max_size - used, 0.9 * shutil.disk_usage(state_dir).free + reusable)
+    if records * BYTES_A_RECORD > room:
+        raise UserError(
+            "tables.import.no_room", needed=records * BYTES_A_RECORD / 1e6, room=max(room, 0) / 1e6
+        )
+
+
+def merge(
+    db: sqlite3.Connection, staged: staging.Staging, notice: notices.Notice, on_stored: Callable[[int], None]
+) -> None:
+    """The caller holds `sole_import`, and has called `clear_unfinished`."""
+    first, prev = _first_seq(db)
+    seq = first
+    db.execute("PRAGMA synchronous = NORMAL")  # Only the last commit needs to outlive a power cut.
+    for batch in staged.batches(STEP):
+        with short_turn(db):
+            if seq == first:
+                write_span(db, Span(first, "", 0.0, batch[0][1] / 1000, "import", "staging"))
+            ids = {name: series_id(db, *key) for key, name in staged.names.items()}
+            db.executemany(
+                f"INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, {first})",
+                ((number, ids[row[0]], *row[1:]) for number, row in enumerate(batch, seq)),
+            )
+            add_to_rollups(db, seq - 1, seq + len(batch) - 1)
+        seq += len(batch)
+        on_stored(seq - first)
+    db.execute("PRAGMA synchronous = FULL")
+    with transaction(db):
+        db.execute("UPDATE records SET prev = ? WHERE seq = ?", (prev, first))
+        db.execute("UPDATE spans SET trust = 'history' WHERE id = ?", (first,))
+        write_kept(db, HISTORY_KEY, seq)
+        write_kept(db, _RECENT_KEY, [*_recent(db, notice.time), (first, notice.time)])
+        notice.data |= {"first_seq": first, "last_seq": seq - 1}
+        notices.leave(db, notice)
+
+
+def _recent(db: sqlite3.Connection, now: float) -> list[tuple[int, float]]:
+    return [(seq, at) for seq, at in read_kept(db, _RECENT_KEY, []) if now - at < _RECENT_SECONDS]
+
+
+def first_recent(db: sqlite3.Connection, now: float) -> int:
+    """The first `seq` of the imports that are too new to be the first thing dropped."""
+    return min((seq for seq, _ in _recent(db, now)), default=FIRST_LIVE)
+
+
+def _first_seq(db: sqlite3.Connection) -> tuple[int, int | None]:
+    """With its `prev`. Receivers may hold history that this archive never saw, hence the random gap."""
+    if known := read_kept(db, HISTORY_KEY):
+        return known, None
+    highest = max(
+        db.execute("SELECT coalesce(max(seq), 0) FROM records WHERE seq < ?", (FIRST_LIVE,)).fetchone()[0],
+        db.execute("SELECT coalesce(max(id), 0) FROM spans WHERE id < ?", (FIRST_LIVE,)).fetchone()[0],
+        read_kept(db, "delivered", {}).get("history", 0),
+    )
+    return highest + _LEAST_GAP + random.SystemRandom().randrange((FIRST_LIVE - highest) // 20), 0
+
+
+def has_unfinished(db: sqlite3.Connection, state_dir: Path) -> bool:
+    hidden = db.execute("SELECT 1 FROM spans WHERE trust = 'staging'").fetchall()
+    return bool(hidden) or (state_dir / staging.FILE_NAME).exists()
+
+
+def clear_unfinished(db: sqlite3.Connection) -> None:
+    """Take out what a killed import left hidden. The caller holds `sole_import`."""
+    for (span,) in db.execute("SELECT id FROM spans WHERE trust = 'staging'").fetchall():
+        _delete_in_steps(db, "records", "seq", f"seq >= {span} AND seq < {FIRST_LIVE} AND span = {span}")
+        for (series,) in db.execute("SELECT id FROM series").fetchall():
+            for width in (HOUR, DAY):
+                _delete_in_steps(
+                    db, "rollups", "start_ms", f"width = {width} AND series = {series} AND span = {span}"
+                )
+        db.execute("DELETE FROM spans WHERE id = ?", (span,))
+
+
+def _delete_in_steps(db: sqlite3.Connection, table: str, key: str, where: str) -> None:
+    keys = f"SELECT {key} FROM {table} WHERE {where} ORDER BY 1 LIMIT {STEP}"
+    step = f"SELECT min({key}), max({key}) FROM ({keys})"
+    while (bounds := db.execute(step).fetchone())[0] is not None:
+        with short_turn(db):
+            db.execute(f"DELETE FROM {table} WHERE {key} BETWEEN ? AND ? AND {where}", bounds)

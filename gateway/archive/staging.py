@@ -1,0 +1,122 @@
+"""Holds an import's records apart, in a database of their own, while they are checked and sorted."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.archive.database import archive_path
+from gateway.archive.rollups import HOUR
+from gateway.readings import Record
+
+FILE_NAME = "import-staging.db"
+
+_HOUR_MS = HOUR * 1000
+# Samples of one millisecond are told apart by the `seq` that they had.
+_TABLES = """
+    PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000;
+    CREATE TABLE staged (
+        time_ms INTEGER, name INTEGER, old_seq INTEGER, value REAL, rejected INTEGER, min REAL, max REAL,
+        n INTEGER, fix INTEGER, origin TEXT, PRIMARY KEY (time_ms, name, old_seq, value)
+    ) WITHOUT ROWID;
+"""
+_SHOWN = "span NOT IN (SELECT id FROM spans WHERE trust = 'staging')"
+
+
+class Series(NamedTuple):
+    point: str
+    quantity: str
+    records: int
+    start: float
+    end: float
+    low: float
+    high: float
+
+
+class Staging:
+    def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
+        self._path = state_dir / FILE_NAME
+        self._path.unlink(missing_ok=True)
+        self._db = sqlite3.connect(self._path.absolute().as_uri(), uri=True, isolation_level=None)
+        self._db.executescript(_TABLES)
+        self.names: dict[tuple[str, str], int] = {}
+        self.left_out = dict.fromkeys(("known", "differing", "summarised", "repeated"), 0)
+
+    def close(self) -> None:
+        self._db.close()
+        self._path.unlink(missing_ok=True)
+
+    def add(self, records: Iterable[Record]) -> None:
+        offered = 0
+
+        def rows() -> Iterator[tuple[Any, ...]]:
+            nonlocal offered
+            names = self.names
+            for r in records:
+                offered += 1
+                yield (
+                    round(r.time * 1000), names.setdefault((r.point, r.quantity), len(names)), r.seq, r.value,
+                    0 if r.quality == "good" else 1, r.min, r.max, r.n, r.fix, r.origin or "history",
+                )  # fmt: skip
+
+        self._db.execute("BEGIN")
+        taken = self._db.executemany(f"INSERT OR IGNORE INTO staged VALUES ({', '.join('?' * 10)})", rows())
+        self.left_out["repeated"] += offered - taken.rowcount
+        self._db.execute("COMMIT")
+
+    def drop_known(self) -> None:
+        """Take out what the archive has for the same time, or once had. The archive's version stands."""
+        self._db.execute(
+            "ATTACH ? AS archive", (f"{archive_path(self._state_dir).absolute().as_uri()}?mode=ro",)
+        )
+        shifts = [round(shift * 1000) for (shift,) in self._db.execute("SELECT DISTINCT shift FROM spans")]
+        for series, *key in self._db.execute("SELECT id, point, quantity FROM series").fetchall():
+            if (name := self.names.get((key[0], key[1]))) is not None:
+                for reason, same in (
+                    ("known", "abs(records.value - staged.value) < 1e-9"),
+                    ("differing", "true"),
+                ):
+                    for shift in {0, *shifts}:
+                        self.left_out[reason] += self._drop_at_same_time(name, series, shift, same)
+                self.left_out["summarised"] += self._drop_summarised(name, series)
+        self._db.execute("DETACH archive")
+
+    def _drop_at_same_time(self, name: int, series: int, shift_ms: int, same: str) -> int:
+        # A corrected time was rounded once more on its way out.
+        slack = 1 if shift_ms else 0
+        query = f"""DELETE FROM staged WHERE name = :name AND EXISTS (
+            SELECT 1 FROM records WHERE series = :series AND {same} AND {_SHOWN}
+            AND records.time_ms BETWEEN staged.time_ms - :shift - {slack}
+                AND staged.time_ms - :shift + {slack}
+            AND abs(coalesce((SELECT shift FROM spans WHERE id = span), 0) * 1000 - :shift) < 1)"""
+        return self._db.execute(query, {"name": name, "series": series, "shift": shift_ms}).rowcount
+
+    def _drop_summarised(self, name: int, series: int) -> int:
+        """Where a roll-up counts more records than are left, adding them again would count them twice."""
+        hours = self._db.execute(
+            f"""SELECT start_ms FROM rollups AS hour WHERE width = {HOUR} AND series = :series AND {_SHOWN}
+            AND EXISTS (SELECT 1 FROM staged WHERE time_ms >= start_ms AND time_ms < start_ms + {_HOUR_MS}
+                AND name = :name)
+            GROUP BY start_ms HAVING sum(count) > (SELECT count(*) FROM records WHERE series = :series
+                AND time_ms >= start_ms AND time_ms < start_ms + {_HOUR_MS} AND NOT rejected)""",
+            {"name": name, "series": series},
+        ).fetchall()
+        query = f"DELETE FROM staged WHERE time_ms >= ?1 AND time_ms < ?1 + {_HOUR_MS} AND name = ?2"
+        return sum(self._db.execute(query, (start, name)).rowcount for (start,) in hours)
+
+    def series(self) -> list[Series]:
+        query = "SELECT count(*), min(time_ms) / 1e3, max(time_ms) / 1e3, min(value), max(value) FROM staged"
+        found = (
+            Series(*key, *self._db.execute(f"{query} WHERE name = ?", (name,)).fetchone())
+            for key, name in sorted(self.names.items())
+        )
+        return [each for each in found if each.records]
+
+    def batches(self, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        """Oldest first: (name, time_ms, value, rejected, min, max, n, fix, origin)."""
+        rows = self._db.execute(
+            "SELECT name, time_ms, value, rejected, min, max, n, fix, origin FROM staged ORDER BY time_ms"
+        )
+        while batch := rows.fetchmany(size):
+            yield batch

@@ -1,0 +1,95 @@
+"""The event log in words: what the box knew, and who did what."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+from gateway.archive import notices
+from gateway.archive.reader import Archive
+from gateway.config import Config
+from gateway.events import Event
+from gateway.patrol.wording import reworded
+from gateway.readings import utc
+from gateway.text import Voice
+
+_TIMES = ("until", "at", "start", "end", "lost_from", "lost_to")
+_SAID_APART = ("action", "change", "by", "why", "prev")
+
+
+def events(archive: Archive, point: str | None, start: float | None, end: float | None) -> Iterator[Event]:
+    """In the order that they happened. A point's timeline includes what concerns the whole site.
+
+    What waits for a stopped daemon to log it comes last, with no `seq`.
+    """
+    archive.db.execute("BEGIN")  # One snapshot, so that nothing is seen both waiting and logged.
+    logged = archive.log.events(start=start, end=end)
+    waiting = (
+        Event(0, utc(each.time), each.kind, None, notices.event_data(each))
+        for each in notices.waiting(archive.db)
+        if (start is None or each.time >= start) and (end is None or each.time < end)
+    )
+    for event in chain(logged, waiting):
+        if point is None or event.point in (point, None):
+            yield event
+
+
+def is_routine(event: Event) -> bool:
+    return event.kind == "audit_head" or event.data.get("change") in ("sealed", "backed_up")
+
+
+def line(event: Event, config: Config) -> str:
+    return config.voice.say("timeline.line", time=event.time, text=sentence(event, config))
+
+
+def sentence(event: Event, config: Config) -> str:
+    voice, data = config.voice, event.data
+    if event.kind == "alert":
+        return voice.say("timeline.alert", id=data["id"], message=reworded(event.alert(), config).message)
+    place = config.point_label(event.point) if event.point else voice.say("core.gateway")
+    try:
+        text = voice.say(f"timeline.{event.kind}.{_entry(event)}", **_values(data, voice), place=place)
+    except (LookupError, TypeError, ValueError):
+        text = _unworded(event, place, voice)
+    if event.kind == "audit" and data.get("why"):
+        return voice.say("timeline.because", text=text, why=data["why"])
+    return text
+
+
+def _entry(event: Event) -> str:
+    data = event.data
+    if event.kind == "delivery":
+        return "ok" if data["ok"] else "failed"
+    if event.kind == "audit_head":
+        return "published"
+    name = data.get("action") or data["change"]
+    ended = name in ("silence", "maintenance") and not data["until"]
+    unchanged = name == "limits" and not data["changes"]
+    return f"{name}_ended" if ended else "limits_first" if unchanged else str(name)
+
+
+def _values(data: dict[str, Any], voice: Voice) -> dict[str, Any]:
+    values = {**data, **{key: datetime.fromisoformat(data[key]) for key in _TIMES if data.get(key)}}
+    if "changes" in data:
+        values["changes"] = "; ".join(
+            f"{c['key']} {_amount(c['old'])} → {_amount(c['new'])}" for c in data["changes"]
+        )
+    if "verdict" in data:
+        values["verdict"] = voice.say(
+            f"core.verdict.{data['verdict']}" if data["verdict"] else "timeline.no_verdict"
+        )
+    return values
+
+
+def _amount(value: object) -> str:
+    return "-" if value is None else str(value)
+
+
+def _unworded(event: Event, place: str, voice: Voice) -> str:
+    """An event that has no sentence of its own is still shown, with all that it holds."""
+    data = event.data
+    what = data.get("action") or data.get("change") or event.kind
+    details = ", ".join(
+        f"{key}={value}" for key, value in data.items() if key not in _SAID_APART and value is not None
+    )
+    return voice.say("timeline.other", who=data.get("by") or place, what=what, details=details).strip()
