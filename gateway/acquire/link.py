@@ -133,6 +133,8 @@ def _connect(port: str) -> int:
 def _open_device(path: str, baud: int, release_lines: bool, parity: str, stop_bits: int) -> int:
     import serial
 
+    # Far cheaper than pyserial's way of finding that a port is still absent.
+    os.stat(path)
     with serial.Serial(path, baud, parity=parity[0].upper(), stopbits=stop_bits, exclusive=True) as device:
         # A pty has no modem lines, and no buffer of its own to wait for.
         with suppress(OSError):

@@ -11,6 +11,8 @@ from gateway.acquire.switches import BUZZER, Demand, Report
 from gateway.config.boards import Board
 
 _MISSES_BEFORE_REOPENING = 3
+# Twice the ranger's time to reply, so that one which has been silent is read within 2 s of its return.
+_SILENT_TIMEOUT = 1.2
 _COMMAND_TRIES = 3
 # The ranger takes about 1.5 s to answer "buzzer on", however short its reads' timeout is set.
 _COMMAND_SECONDS = 3.0
@@ -38,7 +40,7 @@ class PollingDriver(Driver):
                 self._overhear(link.read(0 if self._pending_buzzer() else due - monotonic()))
                 continue
             due = monotonic() + self._poll.interval
-            if self._ask(link, self._poll.request, self._poll.timeout):
+            if self._ask(link, self._poll.request, self._reading_timeout()):
                 misses, last_answer = 0, monotonic()
                 self._note_answering()
             else:
@@ -51,6 +53,9 @@ class PollingDriver(Driver):
             if not misses and self.board.poll_position and monotonic() >= position_due:
                 position_due = monotonic() + self.board.poll_position
                 self._ask(link, ranger_poll.GET_GPS, self._poll.timeout)
+
+    def _reading_timeout(self) -> float:
+        return self.board.timeout or (_SILENT_TIMEOUT if self._was_silent else self._poll.timeout)
 
     def _pending_buzzer(self) -> Demand | None:
         demand = self.switches.of(self.name).get(BUZZER, Demand(on=False))

@@ -51,8 +51,10 @@ class Port:
     def _run(self) -> None:
         with closing(self.waiter), suppress(Stopped):
             while True:
+                began = monotonic()
                 self._serve_once()
-                self.waiter.sleep(_EAGER_RETRY if monotonic() < self._eager_until else _PATIENT_RETRY)
+                patient = monotonic() >= self._eager_until
+                self.waiter.sleep(max(began + _PATIENT_RETRY - monotonic() if patient else 0, _EAGER_RETRY))
 
     def _serve_once(self) -> None:
         try:

@@ -44,7 +44,7 @@ def test_twenty_repluggings_leak_nothing_and_disturb_no_other_board(rig, wire, o
 def test_an_absent_port_is_reported_once_and_is_not_a_stall(rig, wire, monkeypatch):
     monkeypatch.setattr(port, "_PATIENT_RETRY", 0.01)
     attempts = []
-    monkeypatch.setattr(serial.Serial, "open", _counting(serial.Serial.open, attempts))
+    monkeypatch.setattr(port, "open_board", _counting(port.open_board, attempts))
     wire.unplug()
     rig.read(ranger=board(wire.link))
     until(lambda: len(attempts) > 5)

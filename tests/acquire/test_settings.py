@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from gateway.acquire.boards import expected_interval
@@ -5,6 +8,7 @@ from gateway.config.schema import ConfigError
 from gateway.text import Voice
 from tests.acquire.rig import board
 
+MANUAL = Path(__file__).parents[2] / "docs/instruments.md"
 TILT = '{ quantity = "tilt", address = 0 }'
 
 
@@ -67,3 +71,12 @@ def test_modbus_devices_share_a_bus(site):
 )
 def test_the_expected_interval(protocol, keys, seconds):
     assert expected_interval(board("/dev/ttyS9", protocol, **keys)) == seconds
+
+
+@pytest.mark.parametrize(
+    "example",
+    re.findall(r"```toml\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL),
+    ids=lambda text: text.split()[0],
+)
+def test_the_manuals_examples_are_valid(site, example):
+    assert site.configure(example).config.boards
