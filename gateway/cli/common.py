@@ -17,6 +17,9 @@ from gateway.text import Voice, terminal_voice
 if TYPE_CHECKING:
     from gateway.config import Config
 
+# Other commands go on with the running daemon's settings when the file is broken.
+_JUDGE_THE_FILE = ("run", "config", "doctor", "init", "replay")
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
@@ -29,9 +32,19 @@ class Invocation:
 
     @cached_property
     def config(self) -> Config:
-        from gateway.config import load
+        from gateway.config.files import load, load_from_daemon
 
-        return load(self.config_file)
+        try:
+            return load(self.config_file)
+        except UsageError as error:
+            context = click.get_current_context(silent=True)
+            strict = context is None or context.find_root().invoked_subcommand in _JUDGE_THE_FILE
+            if strict or (in_force := load_from_daemon(self.config_file)) is None:
+                raise
+            click.echo(
+                in_force.voice.say("config.using_daemons", detail=error.explain(in_force.voice)), err=True
+            )
+            return in_force
 
     @property
     def optional_config(self) -> Config | None:

@@ -1,7 +1,5 @@
 """`slopegate run`."""
 
-import os
-
 import click
 
 from gateway.cli.common import Invocation
@@ -17,6 +15,5 @@ def run(invocation: Invocation) -> None:
     from gateway.daemon.sentinel import Sentinel
     from gateway.daemon.systemd import log_to_journal
 
-    config = invocation.config
     log_to_journal()
-    Sentinel(config, os.path.abspath(invocation.config_file)).run()
+    Sentinel(invocation.config_file).run()

@@ -2,27 +2,31 @@
 
 import codecs
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from gateway import control
 from gateway.config.schema import ConfigError, Section, build
 from gateway.config.site import Config
 from gateway.errors import UserError
+from gateway.paths import DEFAULT_STATE_DIR
 
 MAX_CONFIG_BYTES = 1024 * 1024
 MAX_SECRET_BYTES = 4096
 
 # A Chinese input method types these where TOML wants their ASCII twins.
 _FULL_WIDTH_MARKS = "“”‘’＝，【】［］｛｝\u3000"
+_STATE_DIR_LINE = re.compile(r"""^\s*state_dir\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
 
 
-def load(path: str | os.PathLike[str]) -> Config:
+def load(path: str | os.PathLike[str], text: str | None = None) -> Config:
     """Read and check a configuration. Relative paths in it start from its own folder."""
     try:
-        config = build(Config, _read_tables(Path(path)))
+        config = build(Config, _parse(read_text(path) if text is None else text))
     except ConfigError as error:
         error.file = os.fspath(path)
         raise
@@ -30,11 +34,24 @@ def load(path: str | os.PathLike[str]) -> Config:
     return anchored
 
 
+def load_from_daemon(path: str) -> Config | None:
+    """The settings in force, for when the file has since been broken: an alert must still be answerable."""
+    try:
+        named = _STATE_DIR_LINE.search(read_text(path))
+        state_dir = Path(path).absolute().parent / os.path.expanduser(
+            named[1] if named else DEFAULT_STATE_DIR
+        )
+        file, text = control.call(state_dir, "config_text")
+    except (UserError, ValueError):
+        return None
+    return load(file, text) if os.path.realpath(file) == os.path.realpath(path) else None
+
+
 def read_secret(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SECRET_BYTES + 1)
-        secret = _decode(data).strip()
+        secret = decode_text(data).strip()
     except OSError as error:
         raise UserError("config.secret_unreadable", path=str(path), detail=error.strerror) from None
     except UnicodeDecodeError:
@@ -44,7 +61,7 @@ def read_secret(path: Path) -> str:
     return secret
 
 
-def _decode(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16")
     try:
@@ -53,19 +70,24 @@ def _decode(data: bytes) -> str:
         return data.decode("gb18030")
 
 
-def _read_tables(path: Path) -> dict[str, Any]:
+def read_text(path: str | os.PathLike[str]) -> str:
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)
-        if len(data) > MAX_CONFIG_BYTES:
-            raise ConfigError("", "config.too_large", limit=MAX_CONFIG_BYTES)
-        text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+        if len(data) <= MAX_CONFIG_BYTES:
+            return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+        problem = ConfigError("", "config.too_large", limit=MAX_CONFIG_BYTES)
     except FileNotFoundError:
-        raise ConfigError("", "config.not_found") from None
+        problem = ConfigError("", "config.not_found")
     except OSError as error:
-        raise ConfigError("", "config.unreadable", detail=error.strerror) from None
+        problem = ConfigError("", "config.unreadable", detail=error.strerror)
     except UnicodeDecodeError:
-        raise ConfigError("", "config.not_text") from None
+        problem = ConfigError("", "config.not_text")
+    problem.file = os.fspath(path)
+    raise problem
+
+
+def _parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -40,6 +40,13 @@ class Mqtt(Section, frozen=True, kw_only=True):
     ] = None
     cert_file: Annotated[Path | None, Key("This gateway's client certificate.", kinds.PATH)] = None
     key_file: Annotated[Path | None, Key("That certificate's key.", kinds.PATH)] = None
+    version: Annotated[
+        str,
+        Key(
+            "`auto` tries MQTT 5, then 3.1.1, which cannot report a refused message.",
+            kinds.one_of("auto", "5", "3.1.1"),
+        ),
+    ] = "auto"
     commands: Annotated[tuple[str, ...], Key("What MQTT clients may do.", COMMANDS)] = ()
     home_assistant: Annotated[bool, Key("Publish Home Assistant discovery.", kinds.BOOLEAN)] = False
     health_every: Annotated[

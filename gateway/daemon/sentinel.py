@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from gateway import __version__
 from gateway.acquire.timekeeper import SystemClock
 from gateway.archive.database import sole_daemon
-from gateway.config import Config
+from gateway.config.files import load, read_text
 from gateway.daemon.acts import Acts
 from gateway.daemon.discovery import Discovery
 from gateway.daemon.disk import Disk
@@ -48,10 +48,10 @@ _LAST_COMMIT_SECONDS = 0.5
 
 
 class Sentinel:
-    def __init__(self, config: Config, config_file: str, system_clock: SystemClock | None = None) -> None:
-        self._config = config
-        self._config_file = config_file
-        self._system_clock = system_clock or SystemClock()
+    def __init__(self, config_file: str) -> None:
+        self._config_file = os.path.abspath(config_file)
+        self._config_text = read_text(config_file)
+        self._config = load(config_file, self._config_text)
         self._systemd = Notifier()
 
     def run(self) -> None:
@@ -67,7 +67,7 @@ class Sentinel:
                 if isinstance(error, PermissionError) and os.path.isdir(state_dir):
                     raise UserError("core.no_access", folder=str(state_dir)) from None  # Another user's site.
                 log.error("cannot use %s (%s); patrolling from memory", state_dir, error.strerror)
-            station = Station(self._config, self._system_clock)
+            station = Station(self._config, SystemClock())
             server = ControlServer(state_dir, station.call)
             self._start(station, server)
             self._patrol_until_stopped(station, server, signals)
@@ -79,7 +79,7 @@ class Sentinel:
                 station.add_part(part(station))
             except Exception as error:  # No part may keep patrol from starting.
                 station.part_failed(part.__name__, error)
-        station.add_part(Settings(station, self._config_file))
+        station.add_part(Settings(station, self._config_file, self._config_text))
         for area in ("core", "alert"):  # Now, while the disk works and no alert is waiting.
             load_area(station.config.site.language, area)
         station.audit("start", "slopegate", None, version=__version__)

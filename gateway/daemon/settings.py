@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from gateway.config import Config, ConfigError, load
+from gateway.config.files import read_text
 from gateway.daemon.part import Operation, Part
 from gateway.errors import UsageError, UserError
 from gateway.patrol.book import Topic
@@ -22,13 +23,13 @@ _LIMITS_KEY = "limits"
 
 
 class Settings(Part):
-    def __init__(self, station: Station, file: str) -> None:
+    def __init__(self, station: Station, file: str, text: str) -> None:
         super().__init__(station)
-        self._file = file
+        self._file, self._text = file, text
         self._reloading = threading.Lock()
 
     def operations(self) -> dict[str, Operation]:
-        return {"reload": self.reload}
+        return {"reload": self.reload, "config_text": lambda: (self._file, self._text)}
 
     def start(self) -> None:
         self._audit_limits("slopegate", "start")
@@ -56,10 +57,12 @@ class Settings(Part):
             log.info("reloaded %s", self._file)
 
     def _read(self) -> Config:
-        config, old = load(self._file), self.station.config
+        text = read_text(self._file)
+        config, old = load(self._file, text), self.station.config
         for key in ("id", "state_dir"):
             if getattr(config.site, key) != getattr(old.site, key):
                 raise ConfigError(f"site.{key}", "config.needs_restart")
+        self._text = text
         return config
 
     def _audit_limits(self, by: str, why: str) -> None:

@@ -30,7 +30,7 @@ class Broker:
         config = self.folder / "mosquitto.conf"
         config.write_text(
             f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\nset_tcp_nodelay true\n"
-            f"max_queued_messages 0\npersistence_location {self.folder}/\n{self.settings}\n"
+            f"max_queued_messages 1000000\npersistence_location {self.folder}/\n{self.settings}\n"
         )
         with (self.folder / "mosquitto.log").open("a") as log:
             self.process = subprocess.Popen([program, "-c", config], stdout=log, stderr=log)
@@ -39,6 +39,9 @@ class Broker:
 
     def log(self):
         return (self.folder / "mosquitto.log").read_text()
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

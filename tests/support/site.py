@@ -41,6 +41,7 @@ class Site:
         self.config_file = folder / "config.toml"
         self.env = {"SLOPEGATE_MODEL_DIR": str(folder / "no-model")}
         self.daemon = None
+        self.daemon_program = SLOPEGATE
         self.configure()
 
     def configure(self, tables="", site='timezone = "Asia/Shanghai"', site_id="k12"):
@@ -79,7 +80,7 @@ class Site:
     def start(self, prefix=()):
         with (self.folder / "daemon.log").open("a") as log:
             self.daemon = subprocess.Popen(
-                [*prefix, *SLOPEGATE, "--config", self.config_file, "run"],
+                [*prefix, *self.daemon_program, "--config", self.config_file, "run"],
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **self.env},

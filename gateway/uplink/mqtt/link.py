@@ -61,6 +61,7 @@ class Uplink:
         self._handlers: dict[str, Handler] = {}
         self._on_connect: list[Callable[[], None]] = []
         self._size = BatchSize()
+        self._spoke_v5 = False
         self._sender: Sender | None = None
         self._error: str | None = None
         self._rewind_to: dict[str, int] | None = None
@@ -167,12 +168,15 @@ class Uplink:
                     expected = isinstance(error, OSError | UserError)
                     log.warning("no link to %s: %s", self.config.url, detail, exc_info=not expected)
                 self._error = detail
+                if isinstance(error, ConnectionRefusedError):  # What comes back may be another broker.
+                    self._spoke_v5 = False
             lasted = time.monotonic() - began > _LONGEST_RETRY_SECONDS
             pause = _FIRST_RETRY_SECONDS if lasted else min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._stopping.wait(pause)
 
     def _serve(self, config: Mqtt) -> None:
-        session = Session(config, self._name, (self.topic("status"), _OFFLINE))
+        session = Session(config, self._name, (self.topic("status"), _OFFLINE), spoke_v5=self._spoke_v5)
+        self._spoke_v5 = session.is_v5
         sender = Sender(session, self.outbox, self._prefix, self._size, self._delivered)
         log.info("connected to %s with MQTT %s", config.url, "5" if session.is_v5 else "3.1.1")
         subscribed: set[str] = set()

@@ -24,7 +24,7 @@ from gateway.config import read_secret
 from gateway.config.mqtt import Mqtt
 
 KEEPALIVE_SECONDS = 30
-CONNECT_SECONDS = 5.0
+CONNECT_SECONDS = 4.0
 MAX_INCOMING_BYTES = 2 * 1024 * 1024
 _MAX_IN_FLIGHT = 20
 
@@ -34,6 +34,10 @@ class LinkError(OSError):
 
 
 class _WrongVersionError(LinkError):
+    pass
+
+
+class _SilenceError(LinkError):
     pass
 
 
@@ -66,16 +70,21 @@ def _send_at_once(_client: paho.Client, _userdata: object, link: Any) -> None:
 class Session:
     """Raises OSError or UserError when it cannot connect."""
 
-    def __init__(self, config: Mqtt, name: str, will: tuple[str, bytes] | None = None) -> None:
+    def __init__(
+        self, config: Mqtt, name: str, will: tuple[str, bytes] | None = None, *, spoke_v5: bool = False
+    ) -> None:
+        """Some 3.1.1 brokers meet version 5 with silence. From one that `spoke_v5`, silence is a freeze."""
         self.acks: list[tuple[int, str | None]] = []
         """Each acknowledged message's id, with the broker's reason where it refused it."""
         self.messages: list[paho.MQTTMessage] = []
         self.max_packet_bytes: float = float("inf")
         self.max_in_flight = _MAX_IN_FLIGHT
-        self.is_v5 = True
+        self.is_v5 = config.version != "3.1.1"
         try:
             self._connect(config, name, will)
-        except _WrongVersionError:
+        except (_WrongVersionError, _SilenceError) as error:
+            if config.version != "auto" or (spoke_v5 and isinstance(error, _SilenceError)):
+                raise
             self.is_v5 = False
             self._connect(config, name, will)
 
@@ -149,7 +158,7 @@ class Session:
         deadline = time.monotonic() + CONNECT_SECONDS
         while not answers:
             if (left := deadline - time.monotonic()) <= 0:
-                raise LinkError("the broker does not answer")
+                raise _SilenceError("the broker does not answer")
             try:
                 self.pump(left)
             except LinkError as error:
