@@ -18,7 +18,7 @@ from gateway.archive.reader import Archive
 from gateway.daemon.part import Operation, Part
 from gateway.errors import UsageError, UserError
 from gateway.events import CALLS_FOR_ATTENTION, Alert, Event
-from gateway.text import phrase
+from gateway.text import load_area, phrase
 from gateway.uplink.notify.courier import Courier, has_arrived
 from gateway.uplink.notify.ledger import Errand, Ledger, is_urgent
 from gateway.uplink.notify.notices import Notice, alert_notice, trial_notice
@@ -58,6 +58,7 @@ class Notifying(Part):
             self._ledger.reconfigure(config.notifiers, config.escalation, time.monotonic())
             for alert in self.station.open_alerts():
                 self._ledger.note(alert, time.monotonic())
+            load_area(config.site.language, "notify")  # Now, while the disk works.
             for name in config.notifiers:
                 self._employ(name)
             self._changed()

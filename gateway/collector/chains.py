@@ -1,0 +1,146 @@
+"""Which `seq` have been accounted for.
+
+A site has three chains: live readings, imported history, and alerts with events. Each item names
+the one before it, so it accounts for every number from there to its own, used or skipped.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from gateway.archive.sequence import FIRST_LIVE
+from gateway.collector.messages import News, Reading, ResendReply, Tails
+from gateway.collector.schema import Database
+
+Chain = Literal["readings", "history", "events"]
+FLOORS: dict[Chain, int] = {"readings": FIRST_LIVE - 1, "history": 0, "events": 0}
+
+Stretch = tuple[int, int]
+"""The numbers above the first, up to and including the second."""
+
+
+class Run(NamedTuple):
+    """Items that follow one another."""
+
+    chain: Chain
+    after: int
+    upto: int
+    linked: bool
+    """Its first item knew the one before, so `after` exists."""
+
+
+def _link(chain: Chain, seq: int, prev: int) -> Run:
+    return Run(chain, max(prev, FLOORS[chain]) if prev else seq - 1, seq, prev > FLOORS[chain])
+
+
+def runs_of(readings: list[Reading]) -> list[Run]:
+    runs: list[Run] = []
+    last = -1
+    for reading in readings:
+        seq, prev = reading.seq, reading.prev
+        if prev is None:
+            prev = seq - 1
+        if prev != last or last < FIRST_LIVE <= seq:
+            if runs:
+                runs[-1] = runs[-1]._replace(upto=last)
+            runs.append(_link("readings" if seq >= FIRST_LIVE else "history", seq, prev))
+        last = seq
+    return [*runs[:-1], runs[-1]._replace(upto=last)] if runs else []
+
+
+def fewest(stretches: list[Stretch], most: int) -> list[Stretch]:
+    """At most so many stretches that hold all of these, and as little else as can be."""
+    by_distance = sorted(range(1, len(stretches)), key=lambda i: stretches[i - 1][1] - stretches[i][0])
+    cuts = [0, *sorted(by_distance[: most - 1]), len(stretches)]
+    return [(stretches[first][0], stretches[end - 1][1]) for first, end in pairwise(cuts)]
+
+
+class Account:
+    """One transaction's additions to the chains. The caller holds the lock on each site's row."""
+
+    def __init__(self, db: Database, sites: list[str]) -> None:
+        self._db = db
+        self._known: dict[tuple[str, Chain], list[Stretch]] = defaultdict(list)
+        self._changes: dict[tuple[str, Chain], dict[str, list[Stretch]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for site, chain, after, upto in db.execute(
+            "SELECT site, chain, lower(part) - 1, upper(part) - 1 FROM chains, unnest(received) AS part"
+            " WHERE site = ANY(%s) AND chain <> 'events'",
+            (sites,),
+        ):
+            self._known[site, chain].append((after, upto))
+
+    def add(self, news: News) -> bool:
+        """True if none of its readings can be stored already."""
+        fresh = True
+        for run in runs_of(news.readings):
+            known = self._known[news.site, run.chain]
+            fresh = fresh and not any(run.after < upto and after < run.upto for after, upto in known)
+            _extend(known, run)
+            self._receive(news.site, run)
+        for alert, _ in news.alerts:
+            self._receive(news.site, _link("events", alert.seq, alert.prev))
+        for event, _ in news.events:
+            self._receive(news.site, _link("events", event.seq, event.prev))
+        if news.tails:
+            self._name_tails(news.site, news.tails)
+        if news.reply:
+            self._note_absent(news.site, news.reply)
+        return fresh
+
+    def save(self) -> None:
+        rows = [
+            (site, chain, FLOORS[chain], *(_literal(parts[each]) for each in ("received", "named", "absent")))
+            for (site, chain), parts in self._changes.items()
+        ]
+        if rows:
+            self._db.execute(_SAVE, [list(column) for column in zip(*rows, strict=True)])
+
+    def _receive(self, site: str, run: Run) -> None:
+        parts = self._changes[site, run.chain]
+        if not _extend(parts["received"], run) and run.linked:
+            parts["named"].append((run.after - 1, run.after))
+
+    def _name_tails(self, site: str, tails: Tails) -> None:
+        newest = (tails.last_seq, tails.last_history_seq, tails.last_event_seq)
+        for (chain, floor), seq in zip(FLOORS.items(), newest, strict=True):
+            if seq > floor:
+                self._changes[site, chain]["named"].append((seq - 1, seq))
+
+    def _note_absent(self, site: str, reply: ResendReply) -> None:
+        for after, upto in reply.empty:
+            of_readings: Chain = "readings" if upto >= FIRST_LIVE else "history"
+            if after < upto:
+                self._changes[site, "events" if reply.of == "events" else of_readings]["absent"].append(
+                    (after, upto)
+                )
+
+
+def _extend(stretches: list[Stretch], run: Run) -> bool:
+    """Add a run. True if it went on from the last."""
+    if stretches and stretches[-1][1] == run.after:
+        stretches[-1] = (stretches[-1][0], run.upto)
+        return True
+    stretches.append((run.after, run.upto))
+    return False
+
+
+def _literal(stretches: Iterable[Stretch]) -> str:
+    return "{" + ",".join(f"({after},{upto}]" for after, upto in stretches) + "}"
+
+
+# Only what is missing can be absent: a question about the future must not hide a later hole.
+_SAVE = """
+    INSERT INTO chains AS old (site, chain, floor, received, named, absent)
+    SELECT site, chain, floor, received, named - received, absent
+    FROM unnest(
+        %s::text[], %s::text[], %s::bigint[],
+        %s::text[]::int8multirange[], %s::text[]::int8multirange[], %s::text[]::int8multirange[]
+    ) AS new (site, chain, floor, received, named, absent)
+    ON CONFLICT (site, chain) DO UPDATE SET
+        received = old.received + excluded.received,
+        named = old.named + excluded.named - old.received - excluded.received,
+        absent = (old.absent + excluded.absent) * old.gaps
+"""

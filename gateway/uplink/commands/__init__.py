@@ -1,0 +1,1 @@
+"""Commands that arrive over MQTT: their forms, and what guards them."""
