@@ -79,6 +79,8 @@ def grids(file: IO[bytes], hints: Hints) -> list[Grid]:
         sample = [line for line in islice(lines, _SAMPLE_LINES) if line.strip()]
     if not sample:
         raise UserError("tables.empty")
+    if re.match(r"\s*\[\s*\{", "".join(sample[:2])):
+        raise UserError("tables.json_array")
     if any(line.lstrip().startswith('{"') for line in sample[:2]):
         return [_JsonLines(text, sample)]
     ranked = sorted(_SEPARATORS, key=lambda separator: -_regularity(sample, separator))
@@ -90,26 +92,41 @@ def _regularity(sample: list[str], separator: str) -> int:
     return max((lines for count, lines in counts.items() if count), default=0)
 
 
+class _Cursor(io.RawIOBase):
+    """A place of its own in a shared file, so that one reading can begin in the middle of another."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.offset = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = os.preadv(self._file.fileno(), [buffer], self.offset)
+        self.offset += count
+        return count
+
+
 class _Text:
     def __init__(self, file: IO[bytes], encoding: str) -> None:
         self._file, self._encoding = file, encoding
         self._size = max(os.fstat(file.fileno()).st_size, 1)
+        self._open: list[_Cursor] = []
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
-        """From the start. A reading that was under way goes on afterwards from where it was."""
-        handle = self._file.fileno()
-        resume = os.lseek(handle, 0, os.SEEK_CUR)
-        os.lseek(handle, 0, os.SEEK_SET)
-        with open(handle, encoding=self._encoding, errors="replace", newline="", closefd=False) as text:
-            try:
-                yield _bounded(text)
-            finally:
-                if not self._file.closed:
-                    os.lseek(handle, resume, os.SEEK_SET)
+        cursor = _Cursor(self._file)
+        self._open.append(cursor)
+        try:
+            yield _bounded(io.TextIOWrapper(io.BufferedReader(cursor), self._encoding, "replace", newline=""))
+        except UnicodeError:  # Some codecs raise whatever they are told.
+            raise UserError("tables.binary") from None
+        finally:
+            self._open.remove(cursor)
 
     def fraction_read(self) -> float:
-        return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / self._size
+        return self._open[0].offset / self._size
 
 
 def _bounded(text: io.TextIOBase) -> Iterator[str]:

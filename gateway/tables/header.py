@@ -1,5 +1,6 @@
 """Finds a table's header among the titles, units and notes around it."""
 
+import re
 from typing import NamedTuple
 
 from gateway.tables import times
@@ -24,6 +25,11 @@ class Column(NamedTuple):
     def label(self) -> str:
         return without_serials(self.name) or " ".join(self.below).strip() or str(self.place + 1)
 
+    @property
+    def full_label(self) -> str:
+        """With what tells apart the columns under one merged heading."""
+        return f"{self.label} {self.below[0]}".strip() if self.name and self.below else self.label
+
 
 class Header(NamedTuple):
     columns: list[Column]
@@ -37,7 +43,7 @@ class Header(NamedTuple):
 def find_header(head: Lines) -> Header:
     """From a file's first rows, without the blank ones."""
     at = _names_row(head[:SEARCHED_ROWS])
-    names = head[at][1] if at >= 0 else []
+    names = _rejoined(head[at][1]) if at >= 0 else []
     end = at + 1
     while at >= 0 and end < min(len(head), at + 1 + _MOST_ROWS_BELOW) and not _holds_data(head[end][1]):
         end += 1
@@ -50,7 +56,26 @@ def find_header(head: Lines) -> Header:
         cells = [cell for cells in data if place < len(cells) and (cell := cells[place]).strip()]
         columns.append(Column(place, name, more, cells))
     above = [cells for _, cells in head[:end]]
-    return Header(columns, head[end - 1][0] if end else -1, frozenset(map(tuple, above)), _logger(above))
+    return Header(
+        columns, head[end - 1][0] if end else -1, frozenset(map(tuple, above)), _logger([*above, names])
+    )
+
+
+def _rejoined(names: list[str]) -> list[str]:
+    """HOBO's headings hold commas, and fall apart in a file that has lost its quotation marks."""
+    if not any(re.fullmatch(r"GMT[-+][\d:]+", name) for name in names[1:]) or "LGR S/N" not in "".join(names):
+        return names
+    whole = names[:1]
+    for name in names[1:]:
+        last = whole[-1]
+        lacks_unit = (
+            "(" not in last and "GMT" not in last and read_heading(last).role != "time" and last != "#"
+        )
+        if name.startswith("GMT") or last.count("(") > last.count(")") or lacks_unit:
+            whole[-1] = f"{last}, {name}"
+        else:
+            whole.append(name)
+    return whole
 
 
 def _cell(cells: list[str], place: int) -> str:
@@ -87,7 +112,7 @@ def _names_row(head: Lines) -> int:
 
 
 def _logger(rows: list[list[str]]) -> str | None:
-    if any(cells[0].strip().upper() in ("TOA5", "TOACI1") for cells in rows):
+    if any(cells[0].strip().upper() in ("TOA5", "TOACI1") for cells in rows if cells):
         return "toa5"
-    marks = ("Plot Title", "绘图标题", "LGR S/N", "Date Time, GMT", "Host Connect", "End Of File")
+    marks = ("Plot Title", "绘图标题", "LGR S/N", "Time, GMT", "时间, GMT", "Host Connect", "End Of File")
     return "hobo" if any(mark in cell for cells in rows for cell in cells for mark in marks) else None

@@ -70,7 +70,7 @@ _OTHER_KIND = {
     "altitude": re.compile(r"\b(?:water|sun|solar|groundwater)\b|水位"),
 }
 _RUNNING = re.compile(r"\b(?:cum\w*|accum\w*|acc|running|counter)\b|累计|累积")
-_TIPS = re.compile(r"\b(?:events?|tips?|counts?|pulses?)\b|翻斗|次数")
+_TIPS = re.compile(r"\b(?:events?|tips?|counts?|pulses?)\b|翻斗|次数|事件")
 _PER = re.compile(
     r"(?:mm|cm|m|in|inch|inches|毫米|厘米|米)\s*(?:/|per\b|(?= (?:d|day|h|hr|hour|s)\b))\s*(\w+)"
 )

@@ -75,21 +75,15 @@ def lay_out(header: Header, hints: Hints) -> Layout:
 
 def _heading(column: Column, header: Header) -> Heading:
     heading = read_heading(column.name)
-    if (
-        header.logger == "hobo"
-        and heading.tips
-        and heading.role is None
-        and "type" not in column.label.lower()
-    ):
-        heading = heading._replace(role="rain")
-    if heading.role is None and header.logger is None and column.below:
-        whole = read_heading(f"{column.name} {column.below[0]}")
-        return whole if whole.role in UNITS_OF or not column.name else heading
-    if heading.role in UNITS_OF and column.below:
-        # The rows below can show it to be a speed or a maximum.
-        whole = read_heading(" ".join((column.name, *column.below)))
-        return heading if header.logger == "hobo" else whole
-    return heading
+    if header.logger == "hobo":
+        counts_events = heading.tips and heading.role is None and "type" not in column.label.lower()
+        return heading._replace(role="rain") if counts_events else heading
+    # The rows below can name the quantity, or show it to be a speed or a maximum.
+    whole = read_heading(" ".join((column.name, *column.below)))
+    says_more = (
+        heading.role in UNITS_OF or not column.name or (whole.role in UNITS_OF and heading.role != "time")
+    )
+    return whole if says_more else heading
 
 
 def _stamp_columns(by_role: dict[str | None, list[Column]], header: Header) -> list[Column]:

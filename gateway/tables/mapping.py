@@ -19,7 +19,10 @@ class Mapped(NamedTuple):
 
 
 def listed(columns: list[Column]) -> str:
-    return shown(", ".join(f'{each.place + 1} "{shown(each.label)}"' for each in columns), 1200)
+    names = [each.label for each in columns]
+    labels = (each.full_label if names.count(each.label) > 1 else each.label for each in columns)
+    pairs = zip(columns, labels, strict=True)
+    return shown(", ".join(f'{each.place + 1} "{shown(label)}"' for each, label in pairs), 1200)
 
 
 def mapped_columns(entries: tuple[str, ...], columns: list[Column]) -> dict[int, Mapped]:
@@ -58,7 +61,12 @@ def _column(name: str, columns: list[Column]) -> Column | None:
     if re.fullmatch(r"\d{1,5}", wanted):
         return columns[int(wanted) - 1] if 0 < int(wanted) <= len(columns) else None
     bare = [each for each in columns if wanted == plain(re.split(r"[(\[（]", each.name)[0])]
-    partly = bare or [each for each in columns if wanted and wanted in plain(each.name + "".join(each.below))]
+    worded = [each for each in columns if wanted in map(plain, re.split(r"[\W_]", each.name))]
+    partly = (
+        bare
+        or worded
+        or [each for each in columns if wanted and wanted in plain(each.name + "".join(each.below))]
+    )
     return partly[0] if len(partly) == 1 else None
 
 

@@ -16,6 +16,7 @@ from gateway.readings import Record
 from gateway.tables import times
 from gateway.tables.grids import Grid, grids, open_file
 from gateway.tables.header import Lines, find_header
+from gateway.tables.headings import read_heading
 from gateway.tables.hints import DateOrder, Hints
 from gateway.tables.layout import Layout, lay_out
 from gateway.tables.mapping import listed
@@ -23,7 +24,7 @@ from gateway.tables.numbers import NumberReader, is_number
 from gateway.tables.ordering import by_time
 from gateway.tables.points import Points
 from gateway.tables.problems import SHOWN_ROWS, BadRowsError, RowError, shown
-from gateway.tables.rows import RowReader, Timed
+from gateway.tables.rows import RowReader
 from gateway.text import Phrase, phrase
 
 _HEAD_ROWS = 1200
@@ -71,7 +72,7 @@ class Table:
         first_values = [cells[place] for cells in self._head for place in self._value_places]
         numbers = NumberReader(self._hints.decimal, first_values, self._all_values)
         clock = self._time_reader()
-        rows = RowReader(self._layout, self._hints, numbers, self._points, self._timed_head())
+        rows = RowReader(self._layout, self._hints, numbers, self._points, self._timed)
         bad: list[Phrase] = []
         count = self.skipped = 0
         last_line, width, stamp = self._layout.header.last_line, self._width, self._stamp
@@ -86,7 +87,7 @@ class Table:
                 whole = cells if len(cells) == width else self._fitted(cells)
                 records = rows.read(clock.read(stamp(whole)), whole)
             except RowError as error:
-                if isinstance(cells, RowError) or not self._is_furniture(cells):
+                if isinstance(cells, RowError) or not self._is_furniture(line, cells):
                     self.skipped += 1
                     bad += [_at(line, error)][: SHOWN_ROWS - len(bad)]
                 continue
@@ -114,7 +115,7 @@ class Table:
             raise RowError("tables.cell_count", found=len(cells), expected=self._width)
         return self._padded(cells)
 
-    def _is_furniture(self, cells: list[str]) -> bool:
+    def _is_furniture(self, line: int, cells: list[str]) -> bool:
         """A row that was never meant as data: blank, a header again, a total, a comment or a footer."""
         filled = [text for cell in cells if (text := cell.strip(" \t\0\x1a\ufeff"))]
         if not filled or tuple(cells) in self._layout.header.rows or filled[0].strip('"') == "TOA5":
@@ -124,9 +125,19 @@ class Table:
             return False
         if filled[0].startswith(("#", "```")) or any(map(_SUMMARY.fullmatch, filled)):
             return not re.match(r"#[#A-Z/0]{3}", filled[0]) or not any(map(is_number, filled))
-        # A header with other columns is not passed over: the rows under it would be misread.
+        if self._is_another_header(whole, filled):
+            raise UserError("tables.header_changes", line=line)
         return not any(whole[place].strip() for place in self._value_places) or (
             len(filled) == 1 and not is_number(filled[0])
+        )
+
+    def _is_another_header(self, cells: list[str], filled: list[str]) -> bool:
+        """Skipping it would have the rows under it misread."""
+        roles = {read_heading(text).role for text in filled}
+        return (
+            "time" in roles
+            and any(cells[place] for place in self._value_places)
+            and bool(roles & UNITS.keys())
         )
 
     def _data(self) -> Iterator[tuple[int, list[str]]]:
@@ -150,12 +161,11 @@ class Table:
         shared = bool(self._layout.others.keys() & {"point", "quantity"})
         return times.TimeReader(self._zone, self._date_order, unix=unix, rows_share_times=shared)
 
-    def _timed_head(self) -> Timed:
-        clock, timed = self._time_reader(), []
-        for cells in self._head:
+    def _timed(self) -> Iterator[tuple[float, list[str]]]:
+        clock = self._time_reader()
+        for _, cells in self._data():
             with suppress(RowError):
-                timed.append((clock.read(self._stamp(cells)), cells))
-        return timed
+                yield clock.read(self._stamp(cells)), cells
 
     def _zone_of_file(self, site_zone: tzinfo) -> tzinfo:
         try:

@@ -1,6 +1,6 @@
 """Turns a row's cells into records: one per measured column, or the one that the row names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from firmware_protocol import UNITS
@@ -11,32 +11,32 @@ from gateway.tables.headings import read_heading, unit_in
 from gateway.tables.hints import Hints
 from gateway.tables.layout import Layout, Measure
 from gateway.tables.mapping import told_units
-from gateway.tables.numbers import UNITS_OF, NumberReader, Unit
+from gateway.tables.numbers import NO_VALUE_NUMBERS, UNITS_OF, NumberReader, Unit
 from gateway.tables.points import Points
 from gateway.tables.problems import RowError, shown
 from gateway.tables.values import ValueReader
 
 _REJECTED = frozenset({"rejected", "bad", "invalid", "异常", "无效"})
 
-Timed = list[tuple[float, list[str]]]
+Timed = Callable[[], Iterator[tuple[float, list[str]]]]
 
 
 class RowReader:
     def __init__(
-        self, layout: Layout, hints: Hints, numbers: NumberReader, points: Points, first: Timed
+        self, layout: Layout, hints: Hints, numbers: NumberReader, points: Points, timed: Timed
     ) -> None:
-        """`first` holds the file's first rows with their times, by which a rain column is judged."""
+        """`timed` reads the rows with their times once more, for judging a rain column."""
         self._layout, self._hints, self._numbers, self._points = layout, hints, numbers, points
         self._at = {role: column.place for role, column in layout.others.items()}
         self._marked = bool(self._at.keys() & {"quality", "fix", "origin"})
-        self._columns = [self._prepare(measure, first) for measure in layout.measures]
+        self._columns = [self._prepare(measure, timed) for measure in layout.measures]
         unplaced = not layout.measures or any(measure.point is None for measure in layout.measures)
         self._point = points.of_file() if unplaced and "point" not in self._at else ""
         self._totals: dict[str, rain.RunningTotal] = {}
         self._reader_of = lru_cache(maxsize=256)(self._long_reader)
         self.blanks = self.doubtful = 0
 
-    def _prepare(self, measure: Measure, first: Timed) -> tuple[int, ValueReader, str | None, bool]:
+    def _prepare(self, measure: Measure, timed: Timed) -> tuple[int, ValueReader, str | None, bool]:
         place, logger = measure.column.place, self._layout.header.logger
         unit = UNITS_OF[measure.quantity][measure.unit] if measure.unit else None
         running = False
@@ -45,25 +45,29 @@ class RowReader:
                 unit = Unit(self._hints.tip)
             elif unit is None and measure.heading.tips and measure.column.cells:
                 raise UserError("tables.which_tip", column=shown(measure.column.label))
-            amounts = list(self._amounts(first, place))
-            rain.check_period(measure, amounts)
+            rain.check_period(measure, self._amounts(timed, place))
             told = self._hints.rain
-            running = told == "total" if told else rain.is_running_total(measure, amounts, logger)
+            running = (
+                told == "total"
+                if told
+                else rain.is_running_total(measure, self._amounts(timed, place), logger)
+            )
         reader = ValueReader(measure.quantity, unit, measure.column.label, self._numbers, logger=bool(logger))
         if running:
             reader.high = 1e9
         return place, reader, measure.point and self._points.named(measure.point), running
 
-    def _amounts(self, first: Timed, place: int) -> Iterator[tuple[float, float]]:
+    def _amounts(self, timed: Timed, place: int) -> Iterator[tuple[float, float]]:
         """Those of the file's first point, since two gauges' totals would seem to rise and fall."""
-        at = self._at.get("point")
-        for time, cells in first:
-            if at is None or cells[at] == first[0][1][at]:
+        at, first = self._at.get("point"), None
+        for time, cells in timed():
+            first = first or cells
+            if at is None or cells[at] == first[at]:
                 try:
                     found = self._numbers.read(cells[place])
                 except UserError:
                     continue  # Reported when its row is read.
-                if found and found[0] >= 0:
+                if found and found[0] >= 0 and found[0] not in NO_VALUE_NUMBERS:
                     yield time, found[0]
 
     def read(self, time: float, cells: list[str]) -> list[Record]:
