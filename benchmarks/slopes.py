@@ -38,13 +38,16 @@ def wander(rng: random.Random, size: float, memory: float, step: float) -> Itera
 def integrate(
     rng: random.Random, speed: Callable[[float], float], length: float, step: float, waver: float
 ) -> Series:
-    """Readings every `step` of a speed in mm/s, which wavers by that share as real slopes do."""
+    """Readings every `step` of a speed in mm/s, which wavers by that share, both quickly and slowly."""
     parts = 1 if step < HOUR else 4
-    wavering = wander(rng, waver, max(step, MINUTE), step / parts)
+    quick = wander(rng, waver, max(step, MINUTE), step / parts)
+    slow = wander(rng, waver / 2, 8 * max(step, MINUTE), step / parts)
     series, moved = [(START, 0.0)], 0.0
     for index in range(int(length / step)):
         for part in range(parts):
-            moved += speed((index + (part + 0.5) / parts) * step) * exp(next(wavering)) * step / parts
+            moved += (
+                speed((index + (part + 0.5) / parts) * step) * exp(next(quick) + next(slow)) * step / parts
+            )
         series.append((START + (index + 1) * step, moved))
     return series
 
@@ -77,24 +80,41 @@ def voight(
     return lambda time: steady * law(onset) + max(0.0, law(max(length - time, onset / 2000)) - law(onset))
 
 
-# Reading interval; then ranges for the length of the acceleration, its travel in mm, and the noise in mm.
+class Family(NamedTuple):
+    """Each pair is a range."""
+
+    step: float
+    onset: tuple[float, float]
+    travel: tuple[float, float]
+    noise: tuple[float, float]
+    waver: tuple[float, float] = (0.03, 0.15)
+    missing: float = 0.0
+    """The share of readings that nobody took."""
+    record: tuple[float, float] = (1.3, 2.5)
+    """Its length, as a multiple of the acceleration's."""
+
+
 FAILURES = {
-    "1 Hz": (1.0, (45 * MINUTE, 3 * HOUR), (10, 150), (0.02, 0.5)),
-    "hourly": (HOUR, (4 * DAY, 30 * DAY), (30, 400), (0.05, 2)),
-    "daily": (DAY, (30 * DAY, 200 * DAY), (60, 800), (0.1, 3)),
-    "fortnightly": (14 * DAY, (150 * DAY, 700 * DAY), (100, 1000), (0.3, 4)),
+    "1 Hz": Family(1.0, (45 * MINUTE, 3 * HOUR), (10, 150), (0.02, 0.5)),
+    "hourly": Family(HOUR, (4 * DAY, 30 * DAY), (30, 400), (0.05, 2)),
+    "daily": Family(DAY, (30 * DAY, 200 * DAY), (60, 800), (0.1, 3)),
+    "daily, erratic": Family(DAY, (30 * DAY, 200 * DAY), (60, 800), (0.5, 5), (0.25, 0.45), 0.2),
+    "fortnightly": Family(14 * DAY, (150 * DAY, 700 * DAY), (100, 1000), (0.3, 4)),
+    "fortnightly, short": Family(14 * DAY, (140 * DAY, 250 * DAY), (100, 1000), (0.3, 4), record=(0.9, 1)),
 }
 
 
 def failing(kind: str, seed: int) -> Slope:
-    rng = random.Random(f"{kind} {seed}")
-    step, onsets, travels, noises = FAILURES[kind]
-    onset = between(rng, *onsets)
-    length = onset * rng.uniform(1.3, 2.5)
-    speed = voight(rng.choice((0.3, 1, 1)), length, onset, between(rng, *travels), rng.uniform(1.7, 2.2))
-    series = integrate(rng, speed, length - step / 4, step, rng.uniform(0.03, 0.2))
-    noise = between(rng, *noises)
-    return Slope(kind, sensed(rng, series, noise, rng.choice((0, 2, 3)) * noise), START + length)
+    rng, family = random.Random(f"{kind} {seed}"), FAILURES[kind]
+    onset = between(rng, *family.onset)
+    length = onset * rng.uniform(*family.record)
+    speed = voight(
+        rng.choice((0.3, 1, 1)), length, onset, between(rng, *family.travel), rng.triangular(1.4, 2.3, 2)
+    )
+    series = integrate(rng, speed, length - family.step / 4, family.step, rng.uniform(*family.waver))
+    noise = between(rng, *family.noise)
+    series = sensed(rng, series, noise, rng.choice((0, 2, 3)) * noise)
+    return Slope(kind, [each for each in series if rng.random() >= family.missing], START + length)
 
 
 def _stable(rng: random.Random, step: float, length: float) -> Series:

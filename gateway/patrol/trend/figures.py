@@ -91,7 +91,7 @@ def remarks_on(track: Track) -> list[Phrase]:
 def _detectable(track: Track, span: float) -> float:
     """The least steady travel in `span` that would be seen."""
     newest = track.history.newest
-    return track.scales.allowance(track.noise.error(span / 3)) + track.drift(newest - span, newest)
+    return track.scales.allowance(span / 3) + track.drift(newest - span, newest)
 
 
 def _add_forecast(figures: Figures, track: Track, now: float) -> None:

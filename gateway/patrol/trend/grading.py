@@ -14,12 +14,12 @@ DAY = 86400.0
 
 # The graver the level, the further the movement must stand above the noise.
 _CERTAINTY: dict[Level, float] = {"blue": 1.0, "yellow": 1.3, "orange": 1.6, "red": 2.0}
-_GAIN: dict[Level, float] = {"blue": 1.5, "yellow": 2.0, "orange": 2.5, "red": 3.0}
+_GAIN: dict[Level, float] = {"blue": 2.0, "yellow": 2.25, "orange": 2.5, "red": 3.0}
 # A storm drives a slope faster for some days and then lets go. Failure keeps on, reading after reading.
 _READINGS: dict[Level, float] = {"blue": 3, "yellow": 4, "orange": 8, "red": 14}
-_OUTLASTS_WEATHER = 28 * DAY
+_OUTLASTS_WEATHER = 30 * DAY
 _READINGS_BEYOND_WEATHER = 5
-_SMOOTH = 0.2
+_SMOOTHNESS: dict[Level, float] = {"blue": 0.5, "yellow": 0.65, "orange": 0.78, "red": 0.88}
 _HORIZON_READINGS = 3
 _ORANGE_HORIZONS = 2
 
@@ -53,14 +53,15 @@ def by_acceleration(
 ) -> Finding | None:
     """`left` is the time until the forecast failure."""
     readings = found.duration / interval
-    lasting = found.duration >= _OUTLASTS_WEATHER and readings >= _READINGS_BEYOND_WEATHER
+    lasting = found.lasted >= max(_OUTLASTS_WEATHER, _READINGS_BEYOND_WEATHER * interval)
     horizon = max(point.warn_ahead, _HORIZON_READINGS * interval)
     near: Level = "yellow"
     if left is not None and left <= _ORANGE_HORIZONS * horizon:
-        near = "red" if left <= horizon and found.roughness <= _SMOOTH else "orange"
+        near = "red" if left <= horizon else "orange"
     caps = (
         near,
         level_for(certainty, _CERTAINTY),
+        level_for(1 - found.roughness, _SMOOTHNESS),
         level_for(found.gain, _GAIN),
         "red" if lasting else level_for(readings, _READINGS),
     )

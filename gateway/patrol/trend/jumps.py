@@ -13,6 +13,7 @@ from gateway.patrol.trend.noise import NoiseMeter
 _NOISE_MULTIPLE = 8
 _RESOLUTION_MULTIPLE = 3.5
 _PACE_MULTIPLE = 5
+_RUNAWAY_MULTIPLE = 15
 _PACE_FADES = 0.7
 # Two changes count as the same one when they differ by less than this share.
 _ALIKE = 0.25
@@ -40,6 +41,7 @@ class JumpFilter:
         """Changes under this, in mm, are never jumps."""
         self.velocity = 0.0
         """The measured one in mm/s, which says how much change to expect over a gap."""
+        self.accelerating = False
         self.step: Step | None = None
         """The newest one that still stands."""
         self.held: list[tuple[float, float]] = []
@@ -64,8 +66,12 @@ class JumpFilter:
     def add(self, time: float, reading: float) -> None:
         held = self.held
         if not held:
-            change = abs(reading - self.reading)
-            if change <= self.least or not self._noise.ready or change <= self._room(time - self._time):
+            change = reading - self.reading
+            if (
+                abs(change) <= self.least
+                or not self._noise.ready
+                or not self._is_jump(change, time - self._time)
+            ):
                 self._accept(time, reading)
             else:
                 held.append((time, reading))
@@ -81,10 +87,10 @@ class JumpFilter:
         noise = self._noise
         return max(self.least, _NOISE_MULTIPLE * noise.scatter, _RESOLUTION_MULTIPLE * noise.resolution)
 
-    def _room(self, elapsed: float) -> float:
-        """The largest change that is no jump."""
-        recent = self._pace * min(elapsed, 3 * self._noise.interval)
-        return self._floor() + _PACE_MULTIPLE * max(recent, abs(self.velocity) * elapsed)
+    def _is_jump(self, change: float, elapsed: float) -> bool:
+        expected = max(self._pace * min(elapsed, 3 * self._noise.interval), abs(self.velocity) * elapsed)
+        runs_on = self.accelerating and change * self.velocity > 0
+        return abs(change) > self._floor() + (_RUNAWAY_MULTIPLE if runs_on else _PACE_MULTIPLE) * expected
 
     def _travel(self, time: float) -> float:
         """How far a moving slope has gone under a spike, short of where the spike itself was."""

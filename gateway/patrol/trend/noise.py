@@ -1,7 +1,7 @@
 """Measures a sensor from its own readings: their scatter, their resolution and their interval."""
 
 from collections import deque
-from math import sqrt
+from math import hypot, sqrt
 
 _SCATTER_READINGS = 128
 _INTERVAL_READINGS = 15
@@ -14,6 +14,7 @@ _MEDIAN_OF_UNIT_NOISE = 1.508
 _COARSEST_MM = 20.0
 # Real noise is never white, so averaging is trusted only this far.
 _MOST_AVERAGED = 25
+_ROOT_TWELVE = sqrt(12)
 
 
 class NoiseMeter:
@@ -56,11 +57,15 @@ class NoiseMeter:
     def go_on_from(self, time: float, value: float) -> None:
         self._time, self._value = time, value
 
+    def scatter_over(self, width: float) -> float:
+        """The standard deviation of a mean over `width` seconds."""
+        if not width > self.interval > 0:
+            return self.scatter
+        return self.scatter / sqrt(min(width / self.interval, _MOST_AVERAGED))
+
     def error(self, width: float = 0.0) -> float:
-        """The standard error of a mean over `width` seconds. Rounding does not average away."""
-        readings = width / self.interval if width > self.interval > 0 else 1
-        averaged = readings if readings < _MOST_AVERAGED else _MOST_AVERAGED
-        return sqrt(self.scatter * self.scatter / averaged + self.resolution * self.resolution / 12)
+        """The same with rounding, which does not average away."""
+        return hypot(self.scatter_over(width), self.resolution / _ROOT_TWELVE)
 
     def _update(self) -> None:
         self.interval = sorted(self._intervals)[len(self._intervals) // 2]

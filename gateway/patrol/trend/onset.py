@@ -13,10 +13,11 @@ from gateway.patrol.trend.history import Mean
 _LEAST_GAIN = 1.5
 _LEAST_STAGES = 3
 _STAGE = 1.1
-# Where twice the age brings the speed no lower than this, the slope was still steady.
-_PLATEAU = 0.85
+# The slope was still steady where, at these multiples of the age, it had these shares of the speed.
+_PLATEAU = ((2.5, 0.8), (6.0, 0.6))
 _NEGLIGIBLE = 0.02
 _BULK = 0.9
+_FAINT = 0.1
 # An acceleration whose newest speed has stood for this share of it has ended.
 _STALLED = 0.4
 
@@ -37,8 +38,8 @@ class Acceleration(NamedTuple):
     """The steady speed before the onset, if it was measurable."""
     roughness: float
     """The share of its travel that went against the rise in speed: 0 if it never slowed."""
-    path: list[Mean]
-    """Since the onset, newest first, in strides that are well above the noise."""
+    lasted: float
+    """Its duration, or more where it was already seen when it was gentler."""
 
 
 class _Edge(NamedTuple):
@@ -82,13 +83,14 @@ def find_acceleration(path: list[Mean], stride: float) -> Acceleration | None:
     if len(stages) < _LEAST_STAGES or not newest.speed >= _LEAST_GAIN * first_speed > 0:
         return None
     since = [mean for mean in path if mean[0] >= onset]
-    duration = now - _time_at(since, here - _BULK * (here - there))
+    faint = next((edge.young[0] for edge in edges if edge.speed < _FAINT * newest.speed), onset)
+    duration = now - max(faint, _time_at(since, here - _BULK * (here - there)))
     if now - newest.old[0] > _STALLED * duration:
         return None
     between = (newest.young[0] + newest.old[0] - stages[1].young[0] - stages[1].old[0]) / 2
     return Acceleration(
         onset, duration, here - there, newest.speed, newest.speed / first_speed,
-        (newest.speed - stages[1].speed) / between, before, _roughness(since, edges), since,
+        (newest.speed - stages[1].speed) / between, before, _roughness(since, edges), duration,
     )  # fmt: skip
 
 
@@ -116,10 +118,16 @@ def _edges_since_onset(edges: list[_Edge], stride: float) -> int:
         age, travel = now - edge.young[0], here - edge.young[1]
         if edge.speed * age < max(stride / 2, _NEGLIGIBLE * travel):
             return index
-        twice = next((each for each in edges[index:] if now - each.old[0] >= 2.5 * age), None)
-        if twice and twice.speed > _PLATEAU * edge.speed:
+        steady_since = now - edges[-1].old[0] >= _PLATEAU[0][0] * age
+        if steady_since and all(
+            _speed_at(edges, now - times * age) > share * edge.speed for times, share in _PLATEAU
+        ):
             return index
     return len(edges)
+
+
+def _speed_at(edges: list[_Edge], time: float) -> float:
+    return next((edge for edge in edges if edge.old[0] <= time), edges[-1]).speed
 
 
 def _roughness(path: list[Mean], hull: list[_Edge]) -> float:

@@ -15,7 +15,7 @@ _LEFT_AFTER_CORRECTION = 0.15
 # Air takes hours to make its daily swing, but a gust makes part of it in minutes. Seasons double it.
 _SWING_SECONDS = 8 * 3600.0
 _SEASON_BEGINS = 20 * 86400.0
-_SWING_EXPONENT = 0.4
+_SWING_EXPONENT = 0.5
 
 _MM_A_DEGREE = 111_195_000.0
 

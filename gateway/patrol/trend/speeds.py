@@ -70,9 +70,12 @@ class Speeds:
     def forget(self) -> None:
         self._scales = [Scale(width) for width in WIDTHS]
 
-    def allowance(self, error: float) -> float:
-        """The travel that scatter and rounding could fake, for means with this standard error."""
-        return max(self.least, _RESOLUTION_MULTIPLE * self._noise.resolution, _ERROR_MULTIPLE * error)
+    def allowance(self, width: float) -> float:
+        """The travel that scatter or rounding could fake in windows of this width."""
+        noise = self._noise
+        return max(
+            self.least, _RESOLUTION_MULTIPLE * noise.resolution, _ERROR_MULTIPLE * noise.scatter_over(width)
+        )
 
     def measure(self) -> list[Speed]:
         """What each scale that sees movement sees, finest first. Wide scales are looked at seldom."""
@@ -110,7 +113,7 @@ class Speeds:
         most = _UNEVEN * min(speeds)
         seen = min(new, most * (t3 - t2)) + min(middle, most * (t2 - t1)) + min(old, most * (t1 - t0))
         travel = seen - self._drift(t0, t3) if self._drift else seen
-        certainty = travel / self.allowance(error)
+        certainty = travel / self.allowance(scale.width)
         if certainty < 1:
             return None
         recoil = _RECOIL_MULTIPLE * self._recoil(scale, way, seen)

@@ -11,7 +11,7 @@ from gateway.patrol.trend.forecast import Failure
 from gateway.patrol.trend.grading import DAY
 from gateway.patrol.trend.history import History
 from gateway.patrol.trend.jumps import JumpFilter
-from gateway.patrol.trend.kinematics import STILL, Kinematics, measure
+from gateway.patrol.trend.kinematics import STILL, Kinematics, Observer
 from gateway.patrol.trend.noise import NoiseMeter
 from gateway.patrol.trend.sources import Air
 from gateway.patrol.trend.speeds import Speeds
@@ -25,6 +25,7 @@ _RANGER_STEP_MM = 10.0
 _RTK_WANDER_MM = 20.0
 _HOLD_READINGS = 3
 _STILL_FAST = 0.6
+_FASTER = 1.2
 _STEP_SETTLES = 600.0
 
 
@@ -63,6 +64,7 @@ class Track:
         self.noise = NoiseMeter(_RANGER_STEP_MM if air else 0.0)
         self.jumps = JumpFilter(self.noise, self.history.add, can_reset=source == "displacement")
         self.scales = Speeds(self.history, self.noise, self.drift if air else None)
+        self._observer = Observer(self.scales, self.history, self.noise)
         self.kinematics = STILL
         self.finding: Finding | None = None
         """None while there is nothing to warn of."""
@@ -82,7 +84,7 @@ class Track:
     def forget_level(self) -> None:
         self._held, self.failure, self._accelerating_until = None, None, -inf
         self._judged: tuple[float, float] | None = None
-        self.scales.forget()
+        self._observer.forget()
 
     def drift(self, start: float, end: float) -> float:
         if not self.air:
@@ -119,7 +121,7 @@ class Track:
         self.history.move_to(time, same_clock=remounted)
         self.jumps.rezero(time, reading)
         self.noise.go_on_from(time, reading)
-        self.scales.forget()
+        self._observer.forget()
         self.seam, self._judged = None, None
         if not remounted:
             self.jumps.zero = zero
@@ -141,7 +143,7 @@ class Track:
         if self._judged == (now, tightened):
             return
         self._judged = now, tightened
-        moving = measure(self.scales, self.history, self.noise)
+        moving = self._observer.measure()
         if self._live_since > -inf:
             moving = self._seen_live(moving)
         self.kinematics = moving
@@ -150,8 +152,9 @@ class Track:
         until = now + max(self._point.hold, _HOLD_READINGS * self.noise.interval)
         found = self._grade(moving, tightened, until)
         self.accelerating = now <= self._accelerating_until
+        self.jumps.accelerating = self.accelerating
         self.finding = self._hold(found, moving, speed, until)
-        if self.finding and moving.failure:
+        if self.finding and moving.failure and (moving.acceleration or self.failure):
             self.failure, self._failure_until = moving.failure, until
         elif self.failure and not (self.finding and now <= min(self._failure_until, self.failure.likely)):
             self.failure = None
@@ -204,6 +207,8 @@ class Track:
         now, held = self.history.newest, self._held
         finding = combine(found) if found else None
         if held and (not finding or RANK[finding.level] < RANK[held.finding.level]):
+            if speed >= _FASTER * held.speed > 0:
+                held = held._replace(speed=speed, at_most_until=max(until, held.at_most_until))
             if speed >= _STILL_FAST * held.speed > 0 and now <= held.at_most_until:
                 held = self._held = held._replace(until=until)
             if now <= held.until:
