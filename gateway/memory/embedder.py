@@ -48,10 +48,6 @@ class Embedder:
 
     def embed(self, text: str) -> Vector:
         """A unit vector. Texts go one at a time, since 8-bit results would vary with the batch."""
-        return unit(self.states(text).mean(axis=0))
-
-    def states(self, text: str) -> Vector:
-        """The model's vector for each token in its context, the start and end marks included."""
         return self._recent(text[:_MAX_CHARACTERS])
 
     def drop_recent(self) -> None:
@@ -61,5 +57,7 @@ class Embedder:
         ids = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
         size = _ROW.itemsize
         rows = np.frombuffer(b"".join(os.pread(self._words, size, size * each) for each in ids), _ROW)
-        states: Vector = self._encoder.run(None, {"words": rows["values"] * rows["scale"][:, None]})[0]
-        return states
+        states = self._encoder.run(None, {"words": rows["values"] * rows["scale"][:, None]})[0]
+        vector = unit(states.mean(axis=0))
+        vector.flags.writeable = False  # It is cached.
+        return vector

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from importlib.resources import files
+from pathlib import PurePath
 
 import msgspec
 import numpy as np
@@ -41,7 +42,7 @@ def passages_of(source: str, text: str, time: float = 0.0) -> list[Item]:
     return [
         Item(
             id=f"{source}#{number}", kind="passage", text=passage.text, time=time, source=source,
-            user=language, data={"title": passage.title},
+            user=language, data={"title": passage.title or PurePath(source).stem},
         )
         for number, passage in enumerate(split(text), 1)
     ]  # fmt: skip

@@ -5,7 +5,6 @@ import numpy as np
 from gateway.memory.embedder import Vector
 from gateway.memory.index import Keys
 from gateway.memory.store import Store
-from gateway.memory.terms import terms
 
 _MAX_TERMS = 64
 # Rare terms are read first, until this many entries are. Commoner ones say little and cost most.
@@ -17,8 +16,8 @@ _LENGTH_EFFECT = 0.4
 class Matches:
     """BM25 over FTS5's lists, as arrays by key. The store's lock must be held."""
 
-    def __init__(self, store: Store, query: str) -> None:
-        self.terms = list(dict.fromkeys(terms(query)))[:_MAX_TERMS]
+    def __init__(self, store: Store, terms: list[str]) -> None:
+        self.terms = list(dict.fromkeys(terms))[:_MAX_TERMS]
         self._lengths = store.traits["length"]
         stored = int(np.count_nonzero(store.traits["present"]))
         self._usual_length = max(1.0, float(self._lengths.sum()) / max(1, stored))

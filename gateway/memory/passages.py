@@ -10,6 +10,7 @@ from gateway.errors import UserError
 from gateway.memory.terms import sentences
 
 MAX_PASSAGE = 400
+BETWEEN_HEADINGS = " › "
 _MAX_TITLE = 120
 
 _MARKDOWN_HEADING = re.compile(r"(#{1,6})(?:\s+|(?=[^\x00-\x7f]))(.+?)[\s#]*")
@@ -22,6 +23,7 @@ _PLAIN_HEADINGS = [
         r"(?:[（(][一二三四五六七八九十]+[)）]|\d+(?:\.\d+)+\s+(?=[^\d\sa-z]))",
     )
 ]
+_PLAIN = 7
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _TABLE_RULE = re.compile(r"\|?[\s:|-]+\|[\s:|-]*")
 _LIST_MARK = re.compile(r"[-*+•|]|\d+[.)、）]|[（(]\d+|第.{1,4}条")
@@ -52,8 +54,7 @@ def _heading(line: str, following: str) -> tuple[int, str] | None:
         return len(match[1]), match[2]
     if line and len(line) < _MAX_TITLE and _UNDERLINE.fullmatch(following):
         return (1 if following[0] == "=" else 2), line
-    # A plain "heading" with nothing under it was content after all, and `_blocks` keeps it.
-    return next(((7 + n, line) for n, each in enumerate(_PLAIN_HEADINGS) if each.fullmatch(line)), None)
+    return next(((_PLAIN + n, line) for n, each in enumerate(_PLAIN_HEADINGS) if each.fullmatch(line)), None)
 
 
 def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
@@ -65,7 +66,7 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
     for line, following in zip([*lines, ""], [*lines[1:], "", ""], strict=True):
         fenced ^= line.startswith("```")
         heading = None if fenced else _heading(line, following)
-        title = " › ".join(headings.values())[-_MAX_TITLE:]
+        title = BETWEEN_HEADINGS.join(headings.values())[-_MAX_TITLE:]
         if block and (heading or not line):
             yield title, block
             block = []
@@ -75,14 +76,15 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
             headings = {depth: name for depth, name in headings.items() if depth < heading[0]} | dict(
                 [heading]
             )
-            unused = heading
+            # A plain "heading" may be content after all, so it stays in the text too.
+            block, unused = ([line], None) if heading[0] >= _PLAIN else ([], heading)
         elif line and not (
             line.startswith("```") or _UNDERLINE.fullmatch(line) or _TABLE_RULE.fullmatch(line)
         ):
             block.append(line)
             unused = None
     if unused:
-        yield " › ".join(headings.values())[-_MAX_TITLE:], [unused[1]]
+        yield BETWEEN_HEADINGS.join(headings.values())[-_MAX_TITLE:], [unused[1]]
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

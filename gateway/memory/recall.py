@@ -8,10 +8,12 @@ import numpy as np
 from gateway.config.memory import Weights
 from gateway.memory import cues
 from gateway.memory.embedder import Vector
+from gateway.memory.glossary import meanings_in
 from gateway.memory.index import Keys, Mask
 from gateway.memory.items import DAY, HOUR, KEPT_EACH_MONTH, KINDS, MONTH, Hit, Kind
 from gateway.memory.keywords import Matches, best
 from gateway.memory.store import Store
+from gateway.memory.terms import terms
 from gateway.memory.traits import NOTHING, Traits, tag
 
 _SEEDS = 100
@@ -47,7 +49,7 @@ class Ranking:
     def __init__(self, store: Store, query: str, vector: Vector | None, among: Mask, zone: tzinfo) -> None:
         self._store, self._traits = store, store.traits
         self._query, self._vector, self._among = query, vector, among
-        self._matches = Matches(store, query)
+        self._matches = Matches(store, meanings_in(query) + terms(query))
         # Ages count back from the newest memory, so that the same state always ranks alike.
         self._now = float(self._traits["known"].max())
         year = datetime.fromtimestamp(self._now, zone).year

@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from gateway.archive.database import write_kept
+from gateway.memory.glossary import meanings_in
 from gateway.memory.items import Item
 from gateway.memory.terms import terms
 from gateway.memory.traits import traits_of
 
-# A released step is never edited: add another. A change to terms or traits needs one that refills them.
+# A released step is never edited: add another. New terms, glossary or traits need one that refills them.
 MIGRATIONS = (
     """
     CREATE TABLE items (
@@ -73,7 +74,8 @@ class Changes:
             if old:
                 self._unindex(key)
                 self.reworded.append(key)
-            self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, " ".join(found)))
+            indexed = " ".join(found + meanings_in(searchable_text(item)))
+            self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, indexed))
         self.steps.append((key, traits))
         return item
 

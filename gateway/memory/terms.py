@@ -66,6 +66,11 @@ def _stem(word: str) -> str:
         return str(_stemmer.stemWord(_IRREGULAR.get(word, word)))
 
 
+def stems(text: str) -> list[str]:
+    """Every word that is not Chinese, the commonest included."""
+    return [_stem(word[:_LONGEST_TERM]) for _, word in _TOKEN.findall(fold(text)) if word]
+
+
 def terms(text: str) -> list[str]:
     found: list[str] = []
     for han, word in _TOKEN.findall(fold(text)):
