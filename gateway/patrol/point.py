@@ -131,10 +131,14 @@ class PointPatrol:
 
     @property
     def finding(self) -> Finding:
-        """Movement and rain together. A calm rain gauge does not vouch for a lost movement sensor."""
-        if self._sees_movement and not is_warning(self.rain.level):
-            return self.movement
-        return combine([self.movement, self.rain])
+        """Movement and rain together. A calm rain gauge vouches only for a point that measures nothing else."""
+        all_heard = all(sensor.last for sensor in self.sensors.values() if sensor.measures)
+        rain_alone = not self._sees_movement and self.has_data and all_heard
+        return (
+            combine([self.movement, self.rain])
+            if rain_alone or is_warning(self.rain.level)
+            else self.movement
+        )
 
     @property
     def conclusive(self) -> bool:

@@ -6,6 +6,7 @@ from firmware_protocol import Sign
 from gateway.config.points import Point
 from gateway.patrol.limits import LimitLadder
 from gateway.patrol.point import PointPatrol
+from gateway.readings import Record
 
 
 def changes(values, rate=8):
@@ -103,3 +104,13 @@ def test_only_a_polled_probe_is_suspected_after_a_day_of_one_value(patrol, can_f
     assert [each.key for each in patrol.troubles.values()] == troubles
     patrol.sample(ranger, 86430, "distance", 1.24)
     assert not patrol.troubles
+
+
+def test_a_dry_rain_gauge_does_not_vouch_for_a_ranger_that_never_spoke(patrol):
+    gauge = patrol.add_sensor("gauge", 0, 10)
+    patrol.sample(gauge, 1, "rain", 0.0)
+    patrol.record(Record(1, "north", "rain", 0.0))
+    patrol.assess(1)
+    assert patrol.finding.level == "normal"
+    patrol.add_sensor("ranger", 0, 0.1)
+    assert patrol.finding.level == "unknown"

@@ -77,7 +77,7 @@ class Site:
 
         return until(found, lambda: f"{point} with {fields}: {self.status()}\n{self.log()}")
 
-    def start(self, prefix=()):
+    def launch(self, prefix=()):
         with (self.folder / "daemon.log").open("a") as log:
             self.daemon = subprocess.Popen(
                 [*prefix, *self.daemon_program, "--config", self.config_file, "run"],
@@ -86,6 +86,10 @@ class Site:
                 env={**os.environ, **self.env},
                 start_new_session=True,
             )
+        return self
+
+    def start(self, prefix=()):
+        self.launch(prefix)
         until(lambda: self.daemon.poll() is not None or self.status(), self.log)
         assert self.daemon.poll() is None, self.log()
         return self

@@ -1,0 +1,1 @@
+"""slopegate beside a plain forwarder and Node-RED, on a pty and a real mosquitto: `make bench`."""

@@ -1,0 +1,109 @@
+"""Runs the measures and prints each figure beside its target."""
+
+import argparse
+import platform
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from benchmarks.archives import fill
+from benchmarks.peers import measures
+from benchmarks.peers.rig import FLOOR, NODE_RED, SLOPEGATE
+
+PROGRAMS = (FLOOR, NODE_RED, SLOPEGATE)
+
+
+class Run:
+    def __init__(self, folder: Path, seconds: float) -> None:
+        self.seconds = seconds
+        self.missed = 0
+        self.stored = cache(lambda days: self._store(folder / f"{days}-days", days))
+
+    def throughput(self) -> None:
+        found = self._each(measures.throughput)
+        floor, node_red, ours = found["rate"]
+        self._row(
+            "Lines a second", found["rate"], "2 x floor, over Node-RED", ours >= max(2 * floor, node_red)
+        )
+        self._row("Lines lost", found["lost"], "none", found["lost"][2] == 0)
+
+    def footprint(self) -> None:
+        found = self._each(measures.footprint, self.seconds)
+        self._row("CPU a line, us", found["cpu"], "under floor", found["cpu"][2] < found["cpu"][0])
+        self._row("Idle CPU, %", found["idle"], "under 0.2", found["idle"][2] < 0.2)
+        self._row("RSS, MB", found["rss"], "2 x floor", found["rss"][2] <= 2 * found["rss"][0])
+
+    def latency(self) -> None:
+        floor, _, ours = figures = self._each(measures.latency)["latency"]
+        self._row("Median latency, ms", figures, "5 x floor", ours <= 5 * floor)
+        found = measures.latency_under_load(self.stored(365))
+        self._row("  under load, ms", [found["loaded"]], "5 x floor", found["loaded"] <= 5 * floor)
+        print(f"    (draining {found['drain']:,.0f} a second, worker at {found['worker_busy']:.0f}% CPU)")
+
+    def start(self) -> None:
+        floor, node_red, ours = figures = self._each(measures.start_up, self.stored(365))["start"]
+        self._row(
+            "Start to first record, s", figures, "5 x floor, under Node-RED", ours <= min(5 * floor, node_red)
+        )
+
+    def disk(self) -> None:
+        found = measures.disk_writes(self.seconds)
+        self._row("Disk bytes a line", [found["disk"]], "under 2,000", found["disk"] < 2000)
+        self._row("Two boards, MB a day", [found["daily"]], "200", found["daily"] <= 200)
+
+    def scaling(self) -> None:
+        pairs = {
+            "32 boards : 3": ((32, None), (3, None)),
+            "year : month": ((3, self.stored(365)), (3, self.stored(31))),
+        }
+        for name, settings in pairs.items():
+            large, small = (measures.scaling(*each, self.seconds) for each in settings)
+            for figure in ("cpu", "status"):
+                ratio = large[figure] / small[figure]
+                self._row(f"{name}, {figure}", [ratio], "1.5", ratio <= 1.5)
+
+    def memory(self) -> None:
+        from benchmarks.memory_scale import fill_memory
+
+        together = measures.with_memories(fill_memory)["together"]
+        self._row("With worker, MB", [together], "under 300", together < 300)
+
+    @staticmethod
+    def _store(folder: Path, days: int) -> Path:
+        fill(folder, days, time.time() - 3600)
+        return folder
+
+    @staticmethod
+    def _each(measure, *arguments) -> dict[str, list[float]]:
+        found = [measure(program, *arguments) for program in PROGRAMS]
+        return {name: [each[name] for each in found] for name in found[0]}
+
+    def _row(self, name: str, figures: list[float], target: str, met: bool) -> None:
+        cells = "".join(f"{each:>11,.0f}" if each >= 100 else f"{each:>11.3g}" for each in figures)
+        print(f"{name:<26}{cells:>33}   {'met   ' if met else 'MISSED'} {target}", flush=True)
+        self.missed += not met
+
+
+def main() -> None:
+    names = ("throughput", "footprint", "latency", "start", "disk", "scaling", "memory")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", metavar="MEASURE", help=f"any of {', '.join(names)}; default all")
+    parser.add_argument("--seconds", type=float, default=20, help="how long each steady load lasts")
+    options = parser.parse_args()
+    if unknown := set(options.only) - set(names):
+        parser.error(f"no such measure: {', '.join(unknown)}")
+    print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"{'':<26}{''.join(f'{name:>11}' for name in PROGRAMS)}")
+    with tempfile.TemporaryDirectory(prefix="slopegate-bench-", dir="/var/tmp") as folder:
+        run = Run(Path(folder), options.seconds)
+        for name in options.only or names:
+            getattr(run, name)()
+    sys.exit(1 if run.missed else 0)
+
+
+if __name__ == "__main__":
+    main()
