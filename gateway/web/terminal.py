@@ -64,7 +64,7 @@ class Screen:
         self, console: Console, options: ConsoleOptions
     ) -> Iterator[RenderableType | Segment]:
         free = options.reset_height()
-        room = options.height or sys.maxsize
+        room = console.height if console.is_alt_screen else sys.maxsize
         for compact in (False, True):
             lines = [
                 line
@@ -122,6 +122,7 @@ class Screen:
         heading = _plain(f" {''.join(tags)}{title}  ", "bold")
         yield _one_line(Text.assemble(self._badge(alert.level), heading, state))
         if compact:
+            yield _one_line(_plain(" " * 10 + "; ".join(alert.reasons)))
             return
         details = Table.grid(Column(width=10), Column(overflow="fold"))
         for reason in alert.reasons:

@@ -121,6 +121,14 @@ def test_an_outage_is_a_gap_at_every_scale(site, length):
         assert len(re.findall("M", Drawing(charts[name], UTC).curve)) == 2
 
 
+def test_a_very_fast_board_is_drawn_to_its_newest_reading(site):
+    times = (JULY + n / 20 for n in range(12_000))
+    store_records(site.state_dir, (Record(t, "north", "distance", 2 - (t - JULY) / 600) for t in times))
+    [line] = charts_of(site.configure(POINTS), JULY, JULY + 600)["distance"].lines
+    assert len(line) <= 1000
+    assert (line[0][1], line[-1][1]) == pytest.approx((2, 1), abs=0.01)
+
+
 def test_no_gauge_no_data_and_no_rain_are_three_things(site):
     site.configure(POINTS)
     store_records(site.state_dir, (Record(JULY + n * HOUR, "north", "rain", 0.0) for n in range(48)))

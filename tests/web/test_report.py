@@ -3,10 +3,12 @@
 import math
 import random
 import re
+import time
 from collections import Counter
 from contextlib import closing
 from datetime import datetime
 from itertools import pairwise
+from statistics import fmean
 
 import msgspec
 import pytest
@@ -15,11 +17,12 @@ from gateway.archive.database import open_for_writing
 from gateway.archive.reader import Archive
 from gateway.archive.writing import write_span
 from gateway.clock import Span
-from gateway.readings import Record
+from gateway.readings import Record, utc
 from gateway.web.report.document import Report
 from gateway.web.report.period import Period
 from tests.support.archives import store_alert, store_event, store_records
-from tests.web.support import AUGUST, DAY, HOUR, JULY, MARKUP, POINTS
+from tests.support.site import Site
+from tests.web.support import AUGUST, DAY, HOUR, JULY, MARKUP, POINTS, go_red, ranger
 
 MONTH = Period("month", JULY, AUGUST)
 
@@ -37,12 +40,12 @@ def a_rough_month(site):
     """A 20-minute logger with an outage, rejected records, and a day stamped 5.5 hours early."""
     dice, records = random.Random(7), []
     slow_from, shift = JULY + 20 * DAY, 19_800.0
-    for time in range(int(JULY - 2 * DAY), int(AUGUST + DAY), 1200):
-        if JULY + 9 * DAY < time < JULY + 10.6 * DAY:
+    for at in range(int(JULY - 2 * DAY), int(AUGUST + DAY), 1200):
+        if JULY + 9 * DAY < at < JULY + 10.6 * DAY:
             continue
-        span = 5 if slow_from <= time < slow_from + DAY else 0
-        stamp = time - (shift if span else 0)
-        metres = round(2.5 - (time - JULY) / DAY * 0.002 + dice.gauss(0, 0.0003), 5)
+        span = 5 if slow_from <= at < slow_from + DAY else 0
+        stamp = at - (shift if span else 0)
+        metres = round(2.5 - (at - JULY) / DAY * 0.002 + dice.gauss(0, 0.0003), 5)
         records += [
             Record(stamp, "north", "distance", metres, min=metres - 0.01, max=metres + 0.01, n=9, span=span),
             Record(stamp, "north", "rain", dice.choice([0, 0, 0, 0.2, 3.4]), span=span),
@@ -90,6 +93,104 @@ def test_every_measured_figure_follows_from_export(site, zone):
             "wettest_24h_mm": max(sum(fallen[hour + n] for n in range(24)) for hour in hours),
         }
     )
+
+
+def test_movement_and_peak_speed_follow_from_export(site, tmp_path):
+    def displacement(day):
+        return 0.5 * day + 40 * min(max(day - 20, 0), 2)
+
+    times = range(int(JULY), int(AUGUST), 1200)
+    records = (Record(t, "north", "displacement", round(displacement((t - JULY) / DAY), 3)) for t in times)
+    store_records(site.configure(POINTS).state_dir, records)
+    movement = report_of(site).figures.points["north"].movement
+
+    values = [each["value"] for each in site.json("export")]
+    hourly = [fmean(values[n : n + 3]) for n in range(0, len(values), 3)]
+    assert movement.moved_mm == pytest.approx(values[-1] - values[0], abs=0.02)
+    assert movement.peak_mm_day == pytest.approx(24 * max(b - a for a, b in pairwise(hourly)), abs=0.05)
+    assert JULY + 20 * DAY < movement.peak_time.timestamp() < JULY + 22.5 * DAY
+
+    elsewhere = Site(tmp_path / "elsewhere").configure(POINTS)
+    elsewhere.run("import", "-", input=site.run("export").stdout)
+    assert report_of(elsewhere).figures.points["north"].movement == movement
+
+
+@pytest.mark.parametrize("days", [31, 90])
+@pytest.mark.parametrize("buried", [True, False], ids=["buried", "surviving"])
+def test_a_collapse_of_minutes_is_not_averaged_away(site, days, buried):
+    surge = JULY + 12 * DAY + 2400
+    times = [
+        *range(int(JULY), int(surge) - 2 * HOUR, 1800),
+        *range(int(surge) - 2 * HOUR, int(surge) + 601, 10),
+    ]
+    if not buried:
+        times += range(times[-1] + 1800, int(AUGUST), 1800)
+    records = (Record(t, "north", "displacement", min(max(t - surge, 0), 600)) for t in times)
+    store_records(site.configure(POINTS).state_dir, records)
+    movement = report_of(site, Period("period", JULY, JULY + days * DAY)).figures.points["north"].movement
+    assert (movement.moved_mm, movement.peak_mm_day) == pytest.approx((600, DAY), rel=0.02)
+
+
+def test_a_remount_is_no_movement(site):
+    moved = JULY + 10.02 * DAY
+    times = range(int(JULY), int(AUGUST), 1200)
+    records = [Record(t, "north", "distance", 1.5 if t < moved else 2.5) for t in times]
+    store_records(site.configure(POINTS).state_dir, (each for each in records if each.time < moved))
+    store_event(site.state_dir, moved, "audit", "north", action="remount", by="li", why="new bracket")
+    store_records(site.state_dir, (each for each in records if each.time >= moved))
+    movement = report_of(site).figures.points["north"].movement
+    assert (movement.moved_mm, movement.peak_mm_day) == (0, None)
+
+
+@pytest.mark.parametrize("days", [0.5, 2, 10, 70])
+def test_a_rerun_takes_nothing_from_after_the_period(site, days):
+    end = AUGUST + 2400
+    period = Period("period", end - days * DAY, end)
+
+    def store(start, stop, metres, rain):
+        for quantity, value in (("distance", metres), ("rain", rain)):
+            times = range(int(start), int(stop), 1200)
+            store_records(site.state_dir, (Record(t, "north", quantity, value) for t in times))
+
+    store(period.start, end, 2.5, 0.2)
+    before = report_of(site.configure(POINTS), period).html()
+    store(end, end + 2 * HOUR, 2.2, 30)
+    assert report_of(site, period).html().splitlines() == before.splitlines()
+
+
+def test_what_people_did_follows_from_the_real_daemons_timeline(site, wire):
+    began = time.time() - 1
+    red = go_red(site.configure(ranger(wire)).start(), wire)
+    site.call("ack", alert=red["id"], by="li")
+    site.call("silence", point="north", seconds=600, by="wang", why="repair")
+    site.call("drill", point="north", level="red", seconds=60, by="wang", why="quarterly")
+    site.configure(ranger(wire).replace("confirm =", 'distance_below = { red = "0.4 m" }\nconfirm ='))
+    site.call("reload")
+    site.stop()
+
+    figures = report_of(site, Period("period", began, time.time() + 1)).figures
+    events = site.json("timeline")
+    changes = {e["data"]["change"]: seconds(e["time"]) for e in events if e["data"].get("id") == red["id"]}
+    audits = {e["data"]["action"]: e["data"] for e in events if e["kind"] == "audit"}
+    [alert] = figures.alerts
+    assert alert.response_s == pytest.approx(changes["acknowledged"] - changes["opened"], abs=1e-4)
+    assert (figures.totals.warnings["red"], figures.starts, figures.simulated) == (1, 1, True)
+    assert [(each.by, each.until.timestamp()) for each in figures.pauses] == [
+        ("wang", seconds(audits["silence"]["until"]))
+    ]
+    limits = [{"key": each.key, "old": each.old, "new": each.new} for each in figures.limit_changes]
+    assert limits == audits["limits"]["changes"]
+    assert {"key": "points.north.distance_below.red", "old": 0.3, "new": 0.4} in limits
+
+
+def test_a_silence_from_the_night_before_is_listed(site):
+    def silence(at, point, until):
+        store_event(site.state_dir, at, "audit", point, action="silence", by="li", why=None, until=until)
+
+    silence(JULY - 3 * HOUR, "north", utc(JULY + HOUR))
+    silence(JULY - 3 * HOUR, "south", utc(JULY + HOUR))
+    silence(JULY - 2 * HOUR, "south", None)
+    assert [each.point for each in report_of(site.configure(POINTS)).figures.pauses] == ["north"]
 
 
 def test_a_rerun_is_identical_whatever_came_later(site):

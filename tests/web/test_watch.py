@@ -38,9 +38,11 @@ def overview(site, alerts=(), running=True, **points):
 
 
 def drawn(site, view, height=None):
-    console = Console(file=io.StringIO(), width=80)
-    console.print(Screen(view, {"north": CURVE}, site.config.voice), height=height)
-    return console.file.getvalue().splitlines()
+    console = Console(file=io.StringIO(), width=80, height=height, force_terminal=True, color_system=None)
+    console.set_alt_screen(height is not None)
+    with console.capture() as capture:
+        console.print(Screen(view, {"north": CURVE}, site.config.voice))
+    return capture.get().splitlines()
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

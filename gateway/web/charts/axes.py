@@ -9,6 +9,7 @@ from gateway.archive.rollups import DAY, HOUR
 
 # As many labels as fit side by side on a phone.
 MOST_TIME_TICKS = 6
+_MOST_LONG_TICKS = 4
 _VALUE_STEPS = 4
 _TIME_STEPS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR)
 _DAY_STEPS = (1, 2, 4, 7, 14)
@@ -28,12 +29,17 @@ def value_ticks(low: float, high: float) -> list[Tick]:
     decimals = max(0, -math.floor(math.log10(step) + 1e-9))
     first = math.floor(low / step)
     last = max(math.ceil(high / step), first + 1)
-    return [Tick(n * step, f"{n * step:.{decimals}f}") for n in range(first, last + 1)]
+    unit, suffix = (1e6, "M") if step >= 1e6 else (1e3, "k") if step >= 1e4 else (1, "")
+    return [
+        Tick(n * step, f"{n * step / unit:.{decimals}f}{suffix if n else ''}") for n in range(first, last + 1)
+    ]
 
 
 def time_ticks(start: float, end: float, zone: tzinfo) -> list[Tick]:
     """Round times on the site's wall clock."""
     rough = (end - start) / MOST_TIME_TICKS
+    if not 30 < rough <= _DAY_STEPS[-1] * DAY:  # Labels with seconds or years are longer.
+        rough = (end - start) / _MOST_LONG_TICKS
     first = datetime.fromtimestamp(start, zone)
     midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
     step = next((each for each in (*_TIME_STEPS, *(n * DAY for n in _DAY_STEPS)) if each >= rough), None)

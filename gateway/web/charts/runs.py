@@ -12,6 +12,8 @@ Stretch = tuple[float, float]
 # One missed sample doubles a step, and jitter must not. Two missed samples are a gap.
 _GAP_STEPS = 2.5
 _NEIGHBOURS = 5
+# The newest records take this long to reach the archive.
+_SHORTEST_GAP = 3.0
 
 
 def unbroken(times: Sequence[float]) -> list[slice]:
@@ -28,7 +30,7 @@ def _is_gap(steps: Sequence[float], n: int) -> bool:
     sides = (steps[max(0, n - _NEIGHBOURS) : n], steps[n + 1 : n + 1 + _NEIGHBOURS])
     # A single step at an end says little: it may be a gap itself.
     telling = [side for side in sides if len(side) > 1] or [[*sides[0], *sides[1]] or [0.0]]
-    return steps[n] > _GAP_STEPS * max(map(median_low, telling))
+    return steps[n] > max(_GAP_STEPS * max(map(median_low, telling)), _SHORTEST_GAP)
 
 
 def gaps(times: Sequence[float], start: float, end: float) -> list[Stretch]:

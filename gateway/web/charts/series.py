@@ -1,9 +1,12 @@
 """Reads a point's charts from the archive, at a cost that depends on the period alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+from math import fsum
 from statistics import fmean
 
 import msgspec
@@ -13,24 +16,29 @@ from gateway.archive.rollups import DAY, HOUR
 from gateway.assessment import Forecast
 from gateway.config import Config
 from gateway.config.points import Point
-from gateway.insight.trends import Motion, motion
+from gateway.insight.trends import Motion
 from gateway.levels import Level
 from gateway.text import phrase
 from gateway.web.charts import runs
 from gateway.web.charts.drawing import Bar, Chart
+from gateway.web.charts.movement import HOURS_UP_TO, movement
 from gateway.web.charts.runs import Spot, Stretch
 
 MOST_SPOTS = 500
 
-_RECORDS_UP_TO = 6 * HOUR
+_MOST_RECORDS = 10_000
+_RECORDS_UP_TO = DAY
+_MINUTE_BARS_UP_TO = 6 * HOUR
 _HOURLY_BARS_UP_TO = 8 * DAY
-_HOURS_UP_TO = 62 * DAY
 
 
 class PointCharts:
-    def __init__(self, archive: Archive, config: Config, point: str, start: float, end: float) -> None:
+    def __init__(
+        self, archive: Archive, config: Config, point: str, start: float, end: float, most: int = MOST_SPOTS
+    ) -> None:
         if point not in config.points:  # It was removed since, and its limits with it.
             config = msgspec.structs.replace(config, points={point: Point(distance_below={})})
+        self.config = config
         self._records = archive.records
         self._zone = config.site.timezone
         self._limits = config.points[point]
@@ -38,7 +46,7 @@ class PointCharts:
         # A sensor fitted later must not appear in an earlier month's report.
         self.quantities = [each for _, each in archive.records.series(point).values() if self._recorded(each)]
         self._data_from = self._first_data()
-        self.motion: list[Motion] = motion(archive, config, point, self._data_from, end, MOST_SPOTS)
+        self.motion: list[Motion] = movement(archive, config, point, self._data_from, end, most)
 
     def all(self, forecast: Forecast | None = None) -> list[Chart]:
         charts = [self.displacement(), self._speed(), self._inverse_velocity()]
@@ -63,10 +71,11 @@ class PointCharts:
     def _of_speed(self, name: str, values: Sequence[float | None]) -> Chart:
         chart = self._of_motion(name, values)
         marks = [0.0 if value is None else None for value in values]
+        unclear = runs.split([row.time for row in self.motion], marks)
         return replace(
             chart,
             from_zero=True,
-            below_noise=runs.split([row.time for row in self.motion], marks),
+            below_noise=[run for run in unclear if len(run) > 1],
             instead=chart.instead or (None if chart.lines else phrase("web.chart.no_speed")),
         )
 
@@ -109,9 +118,9 @@ class PointCharts:
 
     def _rain_bars(self) -> tuple[str, Callable[[float], Stretch]]:
         """What one bar stands for, and the bounds of the bar that holds a time."""
-        if self._end - self._start <= _RECORDS_UP_TO:
+        if self._end - self._start <= _MINUTE_BARS_UP_TO:
             return "minute", lambda time: _slot(time, 60)
-        if self._end - self._data_from > _HOURS_UP_TO:
+        if self._end - self._data_from > HOURS_UP_TO:
             return "day", lambda time: _slot(time, DAY)
         if self._end - self._start <= _HOURLY_BARS_UP_TO:
             return "hour", lambda time: _slot(time, HOUR)
@@ -122,14 +131,33 @@ class PointCharts:
         return midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
 
     def _spots(self, quantity: str) -> list[Spot]:
-        period = (self._point, quantity, self._start, self._end)
-        stored = self._end - self._data_from
-        if stored <= _RECORDS_UP_TO and (
-            spots := [(each.time, each.value) for each in self._records.between(*period, good_only=True)]
-        ):
+        stored, rain = self._end - self._data_from, quantity == "rain"
+        if stored <= (_MINUTE_BARS_UP_TO if rain else _RECORDS_UP_TO):
+            spots = list(self._read(quantity, self._start, self._end)) if rain else self._sampled(quantity)
+            if spots:
+                return spots
+        width = HOUR if stored <= HOURS_UP_TO else DAY
+        # A roll-up that the end cuts would bring in later records.
+        days_end, hours_end = self._end // width * width, self._end // HOUR * HOUR
+        rollups = partial(self._records.rollups, self._point, quantity)
+        spots = [(each.time, each.value) for each in rollups(self._start, days_end, width)]
+        rest = [(each.time, each.value) for each in rollups(days_end, hours_end)]
+        if last := list(self._read(quantity, max(hours_end, self._start), self._end)):
+            rest.append(_merged(last, fsum if rain else fmean))
+        return [*spots, _merged(rest, fsum if rain else fmean)] if rest else spots
+
+    def _sampled(self, quantity: str) -> list[Spot]:
+        """Every record, or where a board is very fast, the first of each slot."""
+        spots = list(islice(self._read(quantity, self._start, self._end), _MOST_RECORDS))
+        if len(spots) < _MOST_RECORDS:
             return spots
-        width = HOUR if stored <= _HOURS_UP_TO else DAY
-        return [(each.time, each.value) for each in self._records.rollups(*period, width)]
+        slot = (self._end - self._data_from) / MOST_SPOTS
+        starts = (self._data_from + n * slot for n in range(MOST_SPOTS))
+        return [spot for start in starts for spot in islice(self._read(quantity, start, start + slot), 1)]
+
+    def _read(self, quantity: str, start: float, end: float) -> Iterator[Spot]:
+        records = self._records.between(self._point, quantity, start, end, good_only=True)
+        return ((record.time, record.value) for record in records)
 
     def _recorded(self, quantity: str) -> bool:
         series = (self._point, quantity, None, self._end)
@@ -158,9 +186,9 @@ def _thinned(spots: Sequence[Spot]) -> Sequence[Spot]:
     groups: dict[float, list[Spot]] = defaultdict(list)
     for spot in spots:
         groups[spot[0] // width].append(spot)
-    return [_mean(group) for group in groups.values()]
+    return [_merged(group, fmean) for group in groups.values()]
 
 
-def _mean(spots: Iterable[Spot]) -> Spot:
+def _merged(spots: Iterable[Spot], combine: Callable[[Iterable[float]], float]) -> Spot:
     times, values = zip(*spots, strict=True)
-    return fmean(times), fmean(values)
+    return fmean(times), combine(values)

@@ -1,6 +1,5 @@
 """Gathers a period's figures and charts, and sets them as one HTML file."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
@@ -8,23 +7,14 @@ import msgspec
 
 from gateway.archive.reader import Archive
 from gateway.config import Config
-from gateway.insight.trends import Motion
 from gateway.readings import utc
 from gateway.web.charts.drawing import Chart
 from gateway.web.charts.series import PointCharts
 from gateway.web.markup import STATIC, fill
 from gateway.web.overview import point_label
 from gateway.web.report import handling, measurements
+from gateway.web.report.moving import MOST_ROWS, Movement, closer_looks, moved
 from gateway.web.report.period import Period
-
-
-class Movement(msgspec.Struct, frozen=True, kw_only=True):
-    moved_mm: float
-    first: datetime
-    last: datetime
-    peak_mm_day: float | None
-    """None when no speed could be told from noise."""
-    peak_time: datetime | None
 
 
 class PointFigures(msgspec.Struct, frozen=True, kw_only=True):
@@ -99,27 +89,14 @@ class Report:
 
     def _point(self, point: str) -> PointFigures:
         records, period, zone = self._archive.records, self._period, self._config.site.timezone
-        charts = PointCharts(self._archive, self._config, point, period.start, period.end)
+        charts = PointCharts(self._archive, self._config, point, period.start, period.end, MOST_ROWS)
         self._charts[point] = charts.all()
         hours = {each: measurements.hours(records, point, each, period) for each in charts.quantities}
+        closer = closer_looks(self._archive, charts.config, point, period, hours)
         return PointFigures(
             simulated=self._config.is_simulated(point)
             or records.any_simulated(point, period.start, period.end),
-            movement=_movement(charts.motion),
+            movement=moved(charts.motion, closer),
             rain=measurements.rain(hours.get("rain", ())),
             series={each: measurements.series(each, found, period, zone) for each, found in hours.items()},
         )
-
-
-def _movement(rows: Sequence[Motion]) -> Movement | None:
-    if len(rows) < 2:
-        return None
-    speeds = {row.time: abs(row.velocity_mm_day) for row in rows if row.velocity_mm_day is not None}
-    fastest = max(speeds, key=speeds.__getitem__, default=None)
-    return Movement(
-        moved_mm=round(rows[-1].displacement_mm - rows[0].displacement_mm, 3),
-        first=utc(rows[0].time),
-        last=utc(rows[-1].time),
-        peak_mm_day=None if fastest is None else round(speeds[fastest], 3),
-        peak_time=None if fastest is None else utc(fastest),
-    )

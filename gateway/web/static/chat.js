@@ -41,7 +41,7 @@ form.addEventListener("submit", async (event) => {
   try {
     const reply = JSON.parse(await request("ask", ANSWER_SECONDS, { text, user }));
     waiting.remove();
-    for (const late of reply.late) addAnswer(late, [template.dataset.late, late.question, late.time]);
+    for (const late of reply.late) addAnswer(late, [template.dataset.late, late.question]);
     addAnswer(reply, [reply.time, template.dataset[reply.answered_by], ...reply.sources]);
   } catch (error) {
     waiting.remove();

@@ -1,0 +1,30 @@
+"""A point's movement over a period: from roll-ups where it is long, but always from records at its end."""
+
+from gateway.archive.reader import Archive
+from gateway.archive.rollups import DAY, HOUR
+from gateway.config import Config
+from gateway.insight.trends import Motion, motion
+
+# Beyond these lengths, `motion` works from hourly and from daily means.
+RECORDS_UP_TO = 3 * DAY
+HOURS_UP_TO = 62 * DAY
+
+# In roll-ups: how many before the end are read again more finely, and how many in all.
+_REREAD_FROM, _REREAD = 4, 10
+_REREAD_ROWS = 150
+
+
+def movement(
+    archive: Archive, config: Config, point: str, start: float, end: float, most: int
+) -> list[Motion]:
+    """A collapse takes minutes and ends the data, so in the last roll-up it would pass for a spike.
+
+    That roll-up can also hold records from after the end.
+    """
+    rows = motion(archive, config, point, start, end, most)
+    if end - start <= RECORDS_UP_TO or not rows:
+        return rows
+    width = HOUR if end - start <= HOURS_UP_TO else DAY
+    seam = max(min(rows[-1].time // width - 1, end // width - _REREAD_FROM) * width, start)
+    finer = movement(archive, config, point, seam, min(seam + _REREAD * width, end), _REREAD_ROWS)
+    return [row for row in rows if row.time < seam] + finer if finer else rows
