@@ -1,7 +1,6 @@
 """The driver for boards that answer one request at a time, such as the ranger over TCP."""
 
 import errno
-import math
 from time import monotonic
 
 from firmware_protocol import PROTOCOLS, Decoded, Notice, Sample, Sign, ranger_poll
@@ -31,15 +30,15 @@ class PollingDriver(Driver):
 
     def run(self, link: Link) -> None:
         self._decoder.finish()
-        due = last_answer = monotonic()
-        position_due = due if self.board.poll_position else math.inf
+        due = position_due = last_answer = monotonic()
         misses = 0
         while True:
             self._command_buzzer(link)
             if monotonic() < due:
                 self._overhear(link.read(0 if self._pending_buzzer() else due - monotonic()))
                 continue
-            due = monotonic() + self._poll.interval
+            asked_at = monotonic()
+            due = asked_at + self._poll.interval
             if self._ask(link, self._poll.request, self._reading_timeout()):
                 misses, last_answer = 0, monotonic()
                 self._note_answering()
@@ -50,8 +49,8 @@ class PollingDriver(Driver):
                 raise LinkError(errno.ETIMEDOUT)
             if monotonic() - last_answer > self.mute_after:
                 return
-            if not misses and self.board.poll_position and monotonic() >= position_due:
-                position_due = monotonic() + self.board.poll_position
+            if not misses and self.board.poll_position and asked_at >= position_due:
+                position_due = asked_at + self.board.poll_position
                 self._ask(link, ranger_poll.GET_GPS, self._poll.timeout)
 
     def _reading_timeout(self) -> float:
@@ -74,7 +73,8 @@ class PollingDriver(Driver):
         answer = self._ask(link, self._protocol.buzzer(demand.on), max(self._poll.timeout, _COMMAND_SECONDS))
         reply = next((e.detail for e in answer if isinstance(e, Notice) and e.sign is Sign.REPLY), None)
         self._tries += 1
-        if reply is not None or self._tries >= _COMMAND_TRIES:
+        # Any other reply is an earlier one again: the command was damaged, or came while it was busy.
+        if reply in ("OK", f"BUZZER:{demand.on:d}") or self._tries >= _COMMAND_TRIES:
             self._buzzer, self._tries, self._buzzer_unheard = demand, 0, reply is None
             self.switches.report(Report(self.name, BUZZER, demand, None, reply))
 

@@ -49,7 +49,7 @@ def test_a_port_that_is_absent_vanishes_or_goes_mute_is_lost_data_and_the_other_
         site.wait_for_point("north", data="ok")
         wire.unplug()
         site.wait_for_point("north", data="lost")
-        assert not counts(site)["connected"]
+        until(lambda: not counts(site)["connected"])
 
         wire.plug()
         site.wait_for_point("north", data="ok")

@@ -54,13 +54,14 @@ def test_one_request_gives_one_reading(rig, ranger):
     assert (rig.count("ranger", Sign.NO_ECHO), rig.count("ranger", Sign.BAD)) == (1, 1)
 
 
-@pytest.mark.parametrize("reply", ["BUZZER:1", "OK", "DIST:0.25 m"])
-def test_the_buzzer_goes_out_between_polls_and_its_reply_is_no_reading(rig, ranger, reply):
+@pytest.mark.parametrize(("reply", "tries"), [("BUZZER:1", 1), ("OK", 1), ("DIST:0.25 m", 3)])
+def test_the_buzzer_goes_out_between_polls_and_its_reply_is_no_reading(rig, ranger, reply, tries):
     start(rig, ranger, poll="1h")
     ranger.answer(b"GET_DIST", b"DIST:0.25 m\r\n")
     rig.wait_for("ranger", 0.25)
     rig.boards.switches.demand({"ranger": {BUZZER: Demand(True)}})
-    ranger.answer(b"CMD_BUZZER_1_END", reply.encode() + b"\r\n")
+    for _ in range(tries):
+        ranger.answer(b"CMD_BUZZER_1_END", reply.encode() + b"\r\n")
     (report,) = until(lambda: rig.reports)
     assert (report.reply, report.actual) == (reply, None)
     assert rig.values("ranger") == [0.25]

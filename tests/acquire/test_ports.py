@@ -138,6 +138,14 @@ def test_a_socket_keeps_what_came_just_before_a_close_and_reconnects(rig):
     assert rig.values("ranger") == [1.0, 1.1, 1.2]
 
 
+def test_a_socket_probes_its_peer_every_second():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        link = open_link(f"socket://127.0.0.1:{server.getsockname()[1]}", 9600)
+        with link, socket.socket(fileno=os.dup(link._fd)) as same:
+            assert same.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            assert same.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 1
+
+
 def test_a_mute_socket_is_opened_afresh(rig, monkeypatch):
     monkeypatch.setattr(driver, "_MUTE_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as server:
