@@ -10,7 +10,6 @@ from pathlib import Path
 
 from gateway.memory.facade import Memory
 from gateway.memory.passages import decode
-from gateway.memory.rows import searchable_text
 from tests.support.model import pack_dir
 from tests.support.site import Site
 
@@ -24,7 +23,7 @@ def questions(path):
 
 def misses(memory, asked, k=3):
     def answered(question, answers):
-        found = [searchable_text(hit.item) for hit in memory.knowledge.search(question, k)]
+        found = [hit.item.data["title"] + hit.item.text for hit in memory.knowledge.search(question, k)]
         return any(answer in text for answer in answers for text in found)
 
     return [question for question, answers in asked if not answered(question, answers)]

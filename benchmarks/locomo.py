@@ -88,9 +88,7 @@ def measure(sample, folder, results):
     with Memory(config, pack_dir()) as memory:
         times = fill(memory, turns(sample["conversation"]))
         hits = found(memory, asked)
-        print(
-            f"{sample['sample_id']}: {len(times)} turns, {len(asked)} questions, {fmean(recalls(asked, hits)):.3f}"
-        )
+        print(f"{sample['sample_id']}: {len(asked)} questions, {fmean(recalls(asked, hits)):.3f}")
         results["recall@10"] += recalls(asked, hits)
         results["time-weighted recall@10"].append(time_weighted(asked, hits, times))
         results["overlap of a repeated query"] += overlaps(hits, found(memory, asked))

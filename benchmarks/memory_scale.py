@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 
 from benchmarks.locomo import questions, turns
+from gateway.memory import handbook
 from gateway.memory.embedder import WIDTH, unit
 from gateway.memory.facade import Memory
 from gateway.memory.items import Item
@@ -48,6 +49,13 @@ def fill(memory, said, size):
         memory.store.attach([(item, vectors[int(item.id)], b"") for item in items])
     memory.save_indexes()
     return vectors
+
+
+def fill_memory(config, count):
+    """For other benchmarks: that many memories, made of the handbook's sentences."""
+    passages = (item for page in handbook.pages().items() for item in handbook.passages_of(*page))
+    with Memory(config, pack_dir()) as memory:
+        fill(memory, [sentence for item in passages for sentence in sentences(item.text)], count)
 
 
 def cost(work, query, memory):
@@ -104,9 +112,7 @@ def main():
             ]
             embedding, search = map(median, zip(*costs, strict=True))
             worst = np.percentile([whole / alone for alone, whole in costs], 95)
-            print(
-                f"{given.size} memories: embedding {1000 * embedding:.1f} ms, search {1000 * search:.1f} ms of CPU"
-            )
+            print(f"embedding {1000 * embedding:.1f} ms, search {1000 * search:.1f} ms of CPU")
             print(f"search / embedding: {search / embedding:.2f} (95th percentile {worst:.2f})")
             print(f"index recall@10: {fmean(index_recall(memory, vectors, query) for query in queries):.3f}")
         print("worker RSS {:.0f} MB, peak {:.0f} MB".format(*worker_megabytes(site, queries)))

@@ -1,6 +1,7 @@
 """The handbook that ships in the package, and its vectors, which `model fetch` puts beside the pack."""
 
 import hashlib
+import re
 import zlib
 from importlib.resources import files
 from pathlib import PurePath
@@ -18,6 +19,8 @@ from gateway.text import LANGUAGES
 
 PREFIX = "handbook/"
 VECTORS = "handbook.vectors"
+# A comment under a heading lists questions that the passage answers. They are searched, and never shown.
+_ASKED = re.compile(r"^## (.+)\n<!-- (.+) -->$", re.MULTILINE)
 
 
 def pages() -> dict[str, str]:
@@ -39,10 +42,12 @@ def edition() -> str:
 def passages_of(source: str, text: str, time: float = 0.0) -> list[Item]:
     """A page's or a document's passages. A page belongs to its language, as a note does to a user."""
     language = source.split("/")[1] if source.startswith(PREFIX) else None
+    asked = dict(_ASKED.findall(text)) if language else {}
     return [
         Item(
             id=f"{source}#{number}", kind="passage", text=passage.text, time=time, source=source,
-            user=language, data={"title": passage.title or PurePath(source).stem},
+            user=language,
+            data={"title": passage.title or PurePath(source).stem, "asked": asked.get(passage.title, "")},
         )
         for number, passage in enumerate(split(text), 1)
     ]  # fmt: skip

@@ -25,7 +25,6 @@ class _Data(msgspec.Struct):
     """The parts of an item's data that the memory reads back."""
 
     by: str = ""
-    title: str = ""
     repeats: int = 1
     wordings: list[str] = []
     happened: list[str] = []
@@ -88,7 +87,7 @@ class Operations:
     def passages(self, query: str, k: int) -> dict[str, Any]:
         hits = [
             {"id": hit.item.id, "text": hit.item.text, "score": hit.score, "source": hit.item.source}
-            | hit.item.data
+            | {"title": hit.item.data["title"]}
             for hit in self._memory.knowledge.search(_checked(query), k)
         ]
         return {"query": query, "hits": hits}

@@ -11,7 +11,7 @@ from gateway.memory.passages import BETWEEN_HEADINGS
 from gateway.memory.store import Store
 from gateway.memory.terms import is_chinese, sentences, terms
 
-ENCODING = 2
+ENCODING = 3
 """Raise it when `encode` changes, so that the handbook's ready-made vectors are not used."""
 
 _WHOLE, _SENTENCE, _WORDS, _SYNONYMS = 0.6, 0.4, 0.25, 0.4
@@ -24,7 +24,7 @@ _READ_AT_ONCE = 170
 
 
 def encode(embedder: Embedder, item: Item) -> tuple[Vector, bytes]:
-    """The detail holds the vectors of the passage's start, of its end, and of each sentence."""
+    """The detail holds the vectors of the passage's start, of its end, and of each sentence and question."""
     headings = item.data["title"].split(BETWEEN_HEADINGS)
     heading = " ".join(headings[1:][-2:] or headings)
     start = embedder.embed(f"{heading}\n{item.text}")
@@ -33,6 +33,7 @@ def encode(embedder: Embedder, item: Item) -> tuple[Vector, bytes]:
     said = sentences(item.text)
     step = -(-len(said) // _MOST_SENTENCES)
     parts = [embedder.embed(f"{heading}: {' '.join(said[n : n + step])}") for n in range(0, len(said), step)]
+    parts += map(embedder.embed, sentences(item.data["asked"]))
     return start, np.array([start, end, *parts], "<f2").tobytes()
 
 

@@ -28,6 +28,7 @@ _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _TABLE_RULE = re.compile(r"\|?[\s:|-]+\|[\s:|-]*")
 _LIST_MARK = re.compile(r"[-*+•|]|\d+[.)、）]|[（(]\d+|第.{1,4}条")
 _CLAUSE_END = re.compile(r"(?<=[，、;；：])|(?<=\s)")
+_UNSEEN = re.compile(r"<!--[^<]{0,2000}?-->|!\[[^\]\n]{0,200}\]\([^()\s]*\)")  # Comments and images.
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 
 
@@ -59,7 +60,7 @@ def _heading(line: str, following: str) -> tuple[int, str] | None:
 
 def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
     """Each paragraph's lines, with the headings that it stands under."""
-    lines = [line.strip() for line in text.split("\n")]
+    lines = [line.strip() for line in _UNSEEN.sub("", text).split("\n")]
     headings: dict[int, str] = {}
     block: list[str] = []
     unused, fenced = None, False

@@ -41,7 +41,9 @@ decode = msgspec.json.Decoder(Item).decode
 
 
 def searchable_text(item: Item) -> str:
-    return f"{item.data['title']}\n{item.text}" if item.data.get("title") else item.text
+    if item.kind != "passage":
+        return item.text
+    return "\n".join((item.data["title"], item.data["asked"], item.text))
 
 
 class Changes:
