@@ -94,7 +94,8 @@ def traffic(protocol):
 def targets(folder):
     """Each target's function, and the inputs that it starts from."""
     sentences = b"\n".join(line[1:-3] for line in traffic("nmea").splitlines())
-    others = b"GNZDA,010507,03,07,2026\nGPGLL,3007.5,N,10415.0,E,010508,A\nGNGNS,010509,3007.5,S,10415.0,W,AR,9,1,5"
+    others = b"GNZDA,010507,03,07,2026\nGPGLL,3007.5,N,10415.0,E,010508,A\n"
+    others += b"GNGNS,010509,3007.5,S,10415.0,W,AR,9,1,5"
     channels = frames.channel(frames.Channel.POSITION, frames.POSITION.pack(1, 2, 3, 4, 4))
     return {
         **{name: (partial(decode, name), [traffic(name)]) for name in PROTOCOLS},

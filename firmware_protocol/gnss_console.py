@@ -5,7 +5,7 @@ import unicodedata
 from datetime import datetime, timedelta, timezone
 
 from firmware_protocol.events import Decoded, Notice, Sample, Sign
-from firmware_protocol.splitting import SplittingDecoder, as_text, bad
+from firmware_protocol.splitting import LineDecoder, as_text, bad
 
 BOARD_ZONE = timezone(timedelta(hours=8))
 
@@ -48,7 +48,7 @@ def _mended(text: str) -> list[float]:
     return [-abs(float(text)), *with_digit]
 
 
-class GnssConsoleDecoder(SplittingDecoder):
+class GnssConsoleDecoder(LineDecoder):
     def __init__(self) -> None:
         super().__init__()
         self._latitudes = _WholeDigits(_NEAR_DEGREES)

@@ -6,7 +6,7 @@ from collections import deque
 
 from firmware_protocol.events import Decoded, Notice, Sample, Sign
 from firmware_protocol.nmea_sentences import Sentence, checksum, read_sentence
-from firmware_protocol.splitting import SplittingDecoder, as_text, bad
+from firmware_protocol.splitting import LineDecoder, as_text, bad
 
 _SENTENCE = re.compile(rb"[$!]([A-Z][ -#%-)+-~]*)\*([0-9A-Fa-f]{2})")
 _BEST_FIRST = ("GGA", "GNS", "RMC", "GLL")
@@ -16,7 +16,7 @@ _DAY = 86400
 _MOST_OUT_OF_ORDER = 3600
 
 
-class NmeaDecoder(SplittingDecoder):
+class NmeaDecoder(LineDecoder):
     """Receivers order their sentences differently, and each tells only part of a fix.
 
     A fix is reported once it has all that recent fixes had, or else when the next one begins.
@@ -26,7 +26,7 @@ class NmeaDecoder(SplittingDecoder):
         super().__init__()
         self._clock: float | None = None
         self._sentences: dict[str, Sentence] = {}
-        self._reported = False
+        self._reported: set[str] = set()
         self._recent: deque[set[str]] = deque(maxlen=3)
         self._last_time: float | None = None
 
@@ -72,7 +72,7 @@ class NmeaDecoder(SplittingDecoder):
                     self._last_time = sentence.midnight + sentence.clock
                 return
             self._end_fix(out)
-            self._clock, self._reported = sentence.clock, False
+            self._clock, self._reported = sentence.clock, set()
         if sentence.position or sentence.kind not in self._sentences:
             self._sentences[sentence.kind] = sentence
         expected = set().union(*self._recent) if self._recent else {"height", "date"}
@@ -92,9 +92,12 @@ class NmeaDecoder(SplittingDecoder):
         sentences = [self._sentences[kind] for kind in _BEST_FIRST if kind in self._sentences]
         # A receiver with no fix may be guessing the date, so only a fix hands one on.
         time = self._date_fix() if any(sentence.position for sentence in sentences) else None
-        if not self._reported:
-            self._reported = True
-            out.extend(_samples(sentences, time))
+        # A receiver that sends GGA only now and then can add the altitude late.
+        for each in _samples(sentences, time):
+            name = each.quantity if isinstance(each, Sample) else each.sign
+            if name not in self._reported:
+                self._reported.add(name)
+                out.append(each)
 
     def _date_fix(self) -> float | None:
         assert self._clock is not None

@@ -3,11 +3,11 @@
 import re
 
 from firmware_protocol.events import Decoded, Notice, Sample, Sign
-from firmware_protocol.splitting import SplittingDecoder, as_text, bad, either_encoding
+from firmware_protocol.splitting import LineDecoder, as_text, bad, either_encoding
 
 # There is no checksum, so the exact shape is the only guard: no byte of it can drop unseen.
 _DISTANCE = either_encoding("距离") + b"(?:" + either_encoding("：") + rb"|:)(\d\.\d\d) m"
-_whole_distance_line = re.compile(_DISTANCE + rb"\r?").fullmatch
+_whole_distance_line = re.compile(_DISTANCE).fullmatch
 _MESSAGE = re.compile(
     _DISTANCE
     + b"|(" + either_encoding("无信号/超出范围") + b")"
@@ -20,7 +20,7 @@ _CHATTER = re.compile(
 _BROKEN_MESSAGE = re.compile(r"距|离|信号|范围|(?<!DIST:)(?<![-\d.])[\d.]+ ?m$")
 
 
-class RangerConsoleDecoder(SplittingDecoder):
+class RangerConsoleDecoder(LineDecoder):
     def decode(self, piece: bytes, out: list[Decoded]) -> None:
         if match := _whole_distance_line(piece):
             out.append(Sample("distance", float(match[1])))

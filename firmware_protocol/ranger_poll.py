@@ -3,7 +3,7 @@
 import re
 
 from firmware_protocol.events import Decoded, Notice, Sample, Sign
-from firmware_protocol.splitting import SplittingDecoder, as_text, bad, either_encoding
+from firmware_protocol.splitting import LineDecoder, as_text, bad, either_encoding
 
 GET_DIST = b"GET_DIST\r\n"
 GET_GPS = b"GET_GPS\r\n"
@@ -26,7 +26,7 @@ def led(number: int, on: bool) -> bytes:
     return b"CMD_LED_%d_%d_END\r\n" % (number, on)
 
 
-class RangerPollDecoder(SplittingDecoder):
+class RangerPollDecoder(LineDecoder):
     """A request that the board does not know gets the previous reply again.
 
     So once `sent` has named a request, a value that does not answer it is only a REPLY notice.

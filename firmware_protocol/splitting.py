@@ -39,6 +39,13 @@ class SplittingDecoder(ABC):
         """Append what one piece says. It is never empty, and nothing in it may raise."""
 
 
+class LineDecoder(SplittingDecoder):
+    """For text, whose lines may end in CR, LF or both."""
+
+    def feed(self, data: bytes) -> list[Decoded]:
+        return super().feed(data.replace(b"\r", b"\n"))
+
+
 def _tail(piece: bytes, out: list[Decoded]) -> bytes:
     """Keep the end, where a reading may follow the noise. Fixed steps make any chunking agree."""
     steps = -((MAX_PIECE_BYTES - len(piece)) // _DROPPED_BYTES)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from gateway.cli.decoded import as_object, in_words
 from gateway.errors import UserError
 
 _READ_BYTES = 64 * 1024
+_WIDE_LINE_END = re.compile(rb"\0\n|\n\0")
 
 
 @click.command()
@@ -48,8 +50,9 @@ def decode(
 
 def _batches(protocol: str, file: io.BufferedReader) -> Iterator[list[Decoded]]:
     decoder = PROTOCOLS[protocol].decoder()
-    # PowerShell and Notepad save a terminal's text as UTF-16.
-    is_wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # PowerShell and Notepad save a terminal's text as UTF-16. Line noise can look like its mark, too.
+    start = file.peek(_READ_BYTES)
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and _WIDE_LINE_END.search(start)
     wide = codecs.getincrementaldecoder("utf-16")("replace")
     while data := file.read1(_READ_BYTES):
         yield decoder.feed(wide.decode(data).encode() if is_wide else data)

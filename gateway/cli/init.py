@@ -59,7 +59,7 @@ def init(
 
     PORTS are devices or socket://HOST:PORT. Default: every USB serial port, and a Pi's own UART.
     """
-    from firmware_protocol.splitting import as_text
+    from gateway.config.files import decode_text
     from gateway.service.diagnosis import drafting
 
     file, seconds = Path(invocation.config_file), parse_duration(listen)
@@ -72,7 +72,7 @@ def init(
     voice = before.voice if before else Voice(site["language"])
     found = _survey(voice, _candidates(ports, before), seconds, last_device, as_json)
     head = (
-        as_text(file.read_bytes()).replace("\r\n", "\n")
+        decode_text(file.read_bytes()).replace("\r\n", "\n")
         if before
         else drafting.site_tables(voice, site, mqtt)
     )

@@ -19,6 +19,7 @@ from gateway.service.diagnosis.findings import Check, port_failure
 from gateway.service.diagnosis.hearing import Heard
 from gateway.simulator import Scene, scenarios
 from gateway.text import LANGUAGES, Voice, load_area
+from gateway.uplink.mqtt.session import Session
 from tests.support.broker import Broker
 from tests.support.site import json_lines
 from tests.support.slope import health, one_ranger, settle, wait_for_health
@@ -115,7 +116,7 @@ def test_a_running_daemon_loses_no_byte_and_keeps_its_link(site, simulate, broke
     earlier, ranger.mute = len(ranger.sent), False
     found = examine(site)
     ranger.mute = True
-    assert (found["daemon"], found["board ranger"]) == ("daemon_running", "board_reads")
+    assert found["board ranger"] == "board_reads"
     assert found["board a"] == found["board b"] == "swapped"
     until(lambda: health(site, "boards")["ranger"]["samples"] == len(ranger.sent) - earlier)
     assert {"state": "offline"} not in subscriber.payloads("status")
@@ -129,7 +130,7 @@ def test_the_ports_of_a_frozen_daemon_are_left_alone(site, wire, monkeypatch):
     assert (found["daemon"], found["board"]) == ("daemon_mute", "boards_untouched")
 
 
-def test_broker_away_wrong_password_and_acl(site, tmp_path):
+def test_broker_away_wrong_password_and_acl(site, tmp_path, monkeypatch):
     passwords, acl, secret = tmp_path / "passwords", tmp_path / "acl", tmp_path / "secret"
     subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "k12", "right"], check=True)
     acl.write_text("user k12\ntopic readwrite slopegate/k12/#\n")
@@ -148,6 +149,12 @@ def test_broker_away_wrong_password_and_acl(site, tmp_path):
         assert tried("") == {"broker": "needs_secret"}
         assert tried("right") == {"broker": "broker_in", "acl": "acl_allowed"}
         assert tried("right", "k13") == {"broker": "broker_in", "acl": "acl_denied"}
+
+        # As after falling back to MQTT 3.1.1, where a refusal is silent.
+        monkeypatch.setattr(Session, "is_v5", property(lambda _: False, lambda *_: None), raising=False)
+        assert tried("right")["acl"] == "acl_allowed"
+        monkeypatch.setattr(link_checks, "CONNECT_SECONDS", 0.5)
+        assert tried("right", "k13")["acl"] == "acl_unknown"
 
 
 @pytest.mark.parametrize(

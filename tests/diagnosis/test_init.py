@@ -24,7 +24,7 @@ def test_every_protocol_is_recognised_and_the_daemon_reads_the_result(site, simu
     assert [each["protocol"] for each in ports] == list(FIRMWARE)
     written = site.config.boards.values()
     assert {board.protocol: board.port for board in written} == {
-        name: str(boards[name].link) for name in PROTOCOLS
+        name: str(boards[name].link) for name in boards if name in PROTOCOLS
     }
     assert [board.identity for board in written if board.identity] == ["51a7e001"]
     assert len({board.point for board in written if board.protocol.startswith(("ranger", "framed"))}) == 3
@@ -102,7 +102,7 @@ def test_awkward_port_names_stay_text(tmp_path, simulate):
 def test_something_unknown_that_talks_is_sent_nothing(wire):
     wire.line = b"raspberrypi login: \r\n"
     with pytest.raises(UnrecognisedError) as caught:
-        examine(str(wire.link), seconds=0.5)
+        examine(str(wire.link), seconds=1)
     assert not caught.value.is_silent
     with pytest.raises(BlockingIOError):
         os.read(wire.master, 1)

@@ -17,6 +17,9 @@ pytestmark = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
 def traffic(protocol, count=3):
+    """A protocol need not have a simulated board, and then gets only the noise."""
+    if protocol not in FIRMWARE:
+        return b""
     firmware, poll = FIRMWARE[protocol](), PROTOCOLS[protocol].poll
     messages = firmware.boot()
     for second in range(count):

@@ -30,3 +30,10 @@ def test_notices_in_words():
 def test_the_wrong_protocol_and_a_missing_file_are_explained(tmp_path):
     assert "Check --protocol" in run("decode", "--protocol", "nmea", "-", input=CAPTURE, status=1).stderr
     assert "No such file" in run("decode", "--protocol", "nmea", tmp_path / "none", status=2).stderr
+
+
+def test_noise_that_looks_like_a_byte_order_mark():
+    done = run(
+        "decode", "--protocol", "ranger-console", "-", "--json", input=b"\xff\xfe" + CAPTURE.encode("gbk")
+    )
+    assert [each["value"] for each in json_lines(done.stdout)] == [1.23, 1.25]

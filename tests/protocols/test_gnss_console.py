@@ -75,3 +75,8 @@ def test_an_impossible_time_or_place_is_bad():
     for text in (block("2026-02-30,9:5:17"), block(latitude=91)):
         decoded = read(text)
         assert (signs(decoded), values(decoded)) == ([Sign.BAD], [])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r", "\r\r\n"])
+def test_a_capture_with_other_line_ends(ending):
+    assert read(block().replace("\r\n", ending)) == fix(AT)

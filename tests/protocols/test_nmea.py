@@ -122,3 +122,8 @@ def test_damage_never_gives_a_wrong_sample():
         assert [each.sign for each in in_chunks("nmea", [damaged])] == [Sign.BAD]
     for damaged in each_bit_flipped(line):
         assert samples(in_chunks("nmea", [damaged])) in ([], fix(None))
+
+
+def test_an_occasional_gga_still_gives_its_altitude():
+    data = b"".join(rmc(f"01050{second}") for second in range(6)) + gga("010505")
+    assert samples(decode("nmea", data))[-3:] == fix(at("2026-07-03T01:05:05"))

@@ -15,7 +15,7 @@ from tests.support.slope import wait_for_alert
 from tests.support.waiting import PATIENCE, until
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [name for name in FIRMWARE if name in PROTOCOLS])
 def test_the_truth_is_what_the_decoder_hears(protocol):
     firmware, poll = FIRMWARE[protocol](), PROTOCOLS[protocol].poll
     messages = firmware.boot()

@@ -51,7 +51,9 @@ class Examination:
             return check("warn", "daemon_stopped")
         except UserError as error:
             return check("fail", "daemon_mute", reason=error.phrase)
-        return check("ok", "daemon_running", assistant=self.status.assistant.state)
+        if self.status.assistant.state == "down":
+            return check("warn", "assistant_down", why=self.status.assistant.why or "-")
+        return check("ok", "daemon_running")
 
     def _check_boards(self) -> Iterator[Finding]:
         config, health = self.config, self.status.health if self.status else None

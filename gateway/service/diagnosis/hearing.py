@@ -19,6 +19,8 @@ from gateway.text import Phrase
 # Long enough to meet bad lines, where there are many.
 _LEAST_SECONDS = 2.0
 _STEP_SECONDS = 0.05
+# Every protocol has said something of its own within this much.
+_TELLING_BYTES = 4096
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Heard:
     @property
     def is_alive(self) -> bool:
         return any(map(shows_life, self.decoded))
+
+    @property
+    def can_be_judged(self) -> bool:
+        return bool(self.error or self.faults) or self.is_alive or len(self.raw) >= _TELLING_BYTES
 
 
 def through_daemon(state_dir: Path, health: Health, seconds: float) -> dict[str, Heard]:
@@ -81,9 +87,7 @@ def _enough(heard: dict[str, Heard], began: float, seconds: float) -> bool:
     spent = time.monotonic() - began
     if all(each.error for each in heard.values()) or spent >= seconds:
         return True
-    return spent >= _LEAST_SECONDS and all(
-        each.error or each.faults or each.is_alive for each in heard.values()
-    )
+    return spent >= _LEAST_SECONDS and all(each.can_be_judged for each in heard.values())
 
 
 class _Recorder:

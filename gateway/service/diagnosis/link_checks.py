@@ -1,5 +1,6 @@
 """Checks of the links off site, with the daemon's own clients. None tells anybody anything."""
 
+import os
 import secrets
 import ssl
 from collections.abc import Iterator
@@ -87,9 +88,9 @@ def check_cloud(config: Config) -> Finding:
     check = Check("cloud")
     if not config.cloud:
         return check("ok", "cloud_off")
-    from gateway.assistant.cloud import check as cloud
-
-    works, reason = cloud.check_cloud(config)
-    if reason.key.startswith("config.secret"):
+    if config.cloud.api_key_file and not os.path.isfile(config.cloud.api_key_file):
         return check("skip", "needs_secret")
+    from gateway.assistant.cloud.check import check_cloud as try_cloud
+
+    works, reason = try_cloud(config)
     return check("ok", "cloud_works", reason=reason) if works else check("fail", "cloud_fails", reason=reason)
