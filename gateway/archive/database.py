@@ -25,9 +25,11 @@ def archive_path(state_dir: Path) -> Path:
     return state_dir / FILE_NAME
 
 
-def _connect(target: str) -> sqlite3.Connection:
+def _connect(target: str, *, alone: bool = False) -> sqlite3.Connection:
     db = sqlite3.connect(target, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     try:
+        if alone:  # The WAL's index is then kept in memory, not in a shared file.
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
     except sqlite3.Error:
         db.close()
@@ -85,6 +87,8 @@ def _connect_read_only(path: Path) -> sqlite3.Connection:
         if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
             raise
         # A read-only or full disk has no room for the WAL index; nobody can write there either.
+        if os.path.exists(f"{path}-wal"):
+            return _connect(f"{path.as_uri()}?mode=ro&vfs=unix-none", alone=True)
         return _connect(f"{path.as_uri()}?immutable=1")
 
 

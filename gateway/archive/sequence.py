@@ -21,8 +21,10 @@ _YEAR_2020 = 1_577_836_800
 _FIRST_RANDOM = 4 * 10**14
 # Epochs start on round numbers, so that people can name an alert by its last digits.
 _ROUND = 10**6
-_RANDOM_GAP = 10**11
-_RANDOM_CHOICES = 10**14 // _ROUND
+_RANDOM_GAP = 10**10
+# The first random epoch has the widest choice. Later ones leave room for thousands more above them.
+_FIRST_WINDOW = 10**14
+_LATER_WINDOW = 10**12
 
 
 def new_epoch(above: int, trusted_time: float | None) -> int:
@@ -32,7 +34,8 @@ def new_epoch(above: int, trusted_time: float | None) -> int:
         if max(above, FIRST_LIVE) < start < _FIRST_RANDOM:
             return start
     floor = max(above + _RANDOM_GAP, _FIRST_RANDOM) // _ROUND
-    return (floor + random.SystemRandom().randrange(_RANDOM_CHOICES)) * _ROUND + 1
+    window = _FIRST_WINDOW if above < _FIRST_RANDOM else _LATER_WINDOW
+    return (floor + random.SystemRandom().randrange(window // _ROUND)) * _ROUND + 1
 
 
 class Sequence:
@@ -42,6 +45,7 @@ class Sequence:
         self.next = start
         # No other run can issue from an epoch until a lease in it is stored.
         self._limit: int | None = start if leased else None
+        self._lease = _LEASE
 
     @property
     def used_up(self) -> bool:
@@ -52,12 +56,14 @@ class Sequence:
         return self.next - 1
 
     def open_epoch(self, trusted_time: float | None) -> None:
-        self.next = new_epoch(self.next + _LEASE, trusted_time)
+        """The lease ran out, so the disk is failing. Longer ones keep a long failure to a few epochs."""
+        self.next = new_epoch(self.next + self._lease, trusted_time)
         self._limit = None
+        self._lease *= 2
 
     def ask_lease(self) -> int:
         """The lease to store next. In a new epoch it binds at once: its commit may outlive a crash."""
-        lease = self.next + _LEASE
+        lease = max(self.next + self._lease, self._limit or 0)
         if self._limit is None:
             self._limit = lease
         return lease
@@ -68,5 +74,6 @@ class Sequence:
         return self.next
 
     def grant(self, lease: int) -> None:
+        self._lease = _LEASE
         if self._limit is not None:
             self._limit = max(self._limit, lease)

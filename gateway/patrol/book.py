@@ -58,9 +58,12 @@ class AlertBook:
         if twin := self._episodes.get(topic):
             if twin.alert.id == alert.id:
                 return
-            topic = topic._replace(subject=alert.id)  # It stays open beside its twin, for a person to close.
+            topic = topic._replace(subject=alert.id)
         holds = alert.kind == "movement" and topic.subject == alert.subject
         self._episodes[topic] = _Episode(alert, alert.level if holds else "unknown")
+        # One of a pair was opened while the archive was unreadable. Warnings are left for a person.
+        if twin and alert.kind == "fault":
+            self.close(topic, None, None)
 
     def open_alerts(self) -> list[Alert]:
         return [episode.alert for episode in self._episodes.values()]

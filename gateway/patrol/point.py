@@ -131,7 +131,7 @@ class PointPatrol:
 
     @property
     def finding(self) -> Finding:
-        """Movement and rain together. A calm rain gauge vouches only for a point that measures nothing else."""
+        """Movement and rain together. A dry gauge vouches only for a point that measures no movement."""
         all_heard = all(sensor.last for sensor in self.sensors.values() if sensor.measures)
         rain_alone = not self._sees_movement and self.has_data and all_heard
         return (

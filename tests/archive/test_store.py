@@ -118,3 +118,10 @@ def test_no_seq_is_issued_twice_whatever_befalls_the_lease(steps):
             if step == "commit":
                 sequence.grant(lease)
     assert len(set(issued)) == len(issued)
+
+
+def test_thousands_of_random_epochs_stay_below_two_to_the_53():
+    seq = 0
+    for _ in range(5000):
+        seq = new_epoch(seq, None)
+    assert seq < 2**53

@@ -1,6 +1,7 @@
 """The alarm path with the disk full, unusable or damaged."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -56,6 +57,19 @@ def test_a_start_on_an_unusable_disk_patrols_and_opens_a_new_epoch(site, wire, b
     dashboard.wait_for("alerts", subject="disk")
     free_disk(site)
     dashboard.wait_for("alerts", subject="disk", state="closed")
+
+
+def test_a_start_on_a_full_disk_still_knows_the_last_commit_before_a_kill(site, wire):
+    one_ranger(site, wire).start()
+    wire.measure(0.25)
+    red = site.call("ack", alert=wait_for_alert(site, level="red")["id"], by="duty")
+    site.stop(signal.SIGKILL)
+    site.start(prefix=["prlimit", "--fsize=0:unlimited"])
+    assert wait_for_alert(site, kind="movement", state="acknowledged")["id"] == red["id"]
+    free_disk(site)
+    site.call("ack", alert=red["id"], by="chief")
+    site.stop()
+    assert [each["by"] for each in site.json("alerts") if each["kind"] == "movement"] == ["chief"]
 
 
 @pytest.mark.parametrize("damage", ["first page", "emptied", "deleted"])

@@ -113,7 +113,8 @@ class Chaos:
         if fails:
             until(lambda: any(each["level"] == "red" for each in self._new_calls()), self._story)
             self._metres = STILL
-            until(self._close_movement, self._story)
+        # A red that was closed on a full disk is open again after a kill, so look in quiet rounds too.
+        until(self._close_movement, self._story)
         self.site.wait_for_point("north", level="normal", data="ok")
         self._drain()
         calls = self._new_calls()
