@@ -18,6 +18,7 @@ from pathlib import Path
 
 from gateway.archive.database import open_for_writing
 from gateway.archive.history import used_bytes
+from gateway.archive.rollups import roll_up
 from gateway.archive.sequence import FIRST_LIVE
 from gateway.archive.writing import Batch, commit
 from gateway.readings import Record, utc
@@ -105,12 +106,35 @@ def beside_commits(name, state_dir, seqs, script, *arguments):
     )
 
 
+def budget(state_dir, days=10):
+    """A ranger and a locator at the default interval, as live records."""
+    noise, seqs = random.Random(1), count(FIRST_LIVE * 2)
+    with closing(open_for_writing(state_dir)) as db:
+        for hour in range(24 * days):
+            records = [
+                Record(START + 3600 * hour + second, "north", quantity, value := noise.gauss(30, 1), "good",
+                       value - 0.01, value + 0.01, 10, seq=next(seqs), span=FIRST_LIVE * 2)
+                for second in range(0, 3600, 10)
+                for quantity in ("distance", "latitude", "longitude", "altitude")
+            ]  # fmt: skip
+            commit(db, Batch(records=records))
+        before = used_bytes(db)
+        while roll_up(db):
+            pass
+        records, rollups = before / days / 1e6, (used_bytes(db) - before) / days / 1e6
+    print(
+        f"four live series: {records:.2f} MB of records and {rollups * 1000:.0f} kB of roll-ups a day;"
+        f" {400 * records + 3653 * rollups:,.0f} MB after ten years"
+    )
+
+
 def main(days=365):
     with tempfile.TemporaryDirectory() as name:
         folder, rows, seqs = Path(name), int(days) * 8640, count(FIRST_LIVE)
         state_dir, file, config = folder / "state", folder / "year.csv", folder / "config.toml"
         config.write_text('[site]\nid = "bench"\nstate_dir = "state"\n[points.north]\n')
         reading(file)
+        budget(folder / "live")
         write_file(file, rows)
         command = (state_dir, seqs, COMMAND, "--config", config)
         beside_commits("nothing else", state_dir, seqs, f"{MEASURED}time.sleep(10)")

@@ -19,7 +19,7 @@ from gateway.archive.writing import series_id, write_span
 from gateway.clock import Span
 from gateway.errors import UserError
 
-STEP = 4000
+STEP = 2000
 BYTES_A_RECORD = 90
 
 _LOCK = "import.lock"

@@ -23,6 +23,10 @@ _NEXT = """
     SELECT seq, time_ms / 1000.0 + coalesce(shift, 0) FROM records LEFT JOIN spans ON spans.id = span
     WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?
 """
+_LAST_SHOWN_HISTORY = f"""
+    SELECT coalesce(max(seq), 0) FROM records
+    WHERE seq < coalesce((SELECT min(id) FROM spans WHERE trust = 'staging'), {FIRST_LIVE})
+"""
 
 Rows = list[tuple[int, float]]
 
@@ -46,8 +50,7 @@ class Pruner:
         self._db, self._now, self._go_on = db, now, go_on
         cursors = read_kept(db, "delivered", {})
         self._live = _Range(FIRST_LIVE - 1, rolled_up_to(db))
-        hidden = db.execute("SELECT min(id) FROM spans WHERE trust = 'staging'").fetchone()[0]
-        self._history = _Range(0, min(hidden or FIRST_LIVE, read_kept(db, "history_next", FIRST_LIVE)) - 1)
+        self._history = _Range(0, db.execute(_LAST_SHOWN_HISTORY).fetchone()[0])
         self._sent_live = _upto(self._live, cursors.get("live", 0)) if delivering else self._live
         self._sent_history = _upto(self._history, cursors.get("history", 0)) if delivering else self._history
         self._tally: dict[str, Any] = {}

@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
+
 from firmware_protocol import UNITS
 from gateway.archive.chain import GAPS_KEY, broken_links
 from gateway.archive.database import archive_path, open_for_writing, transaction, write_kept
@@ -12,6 +14,7 @@ from gateway.archive.folders import archive_files, set_aside, sync
 from gateway.archive.rescue import Rescue, Rows, open_damaged
 from gateway.archive.rollups import DAY, HOUR, ROLLED_KEY, STEP_RECORDS, add_to_rollups, rolled_up_to
 from gateway.archive.sequence import FIRST_LIVE, LEASE_KEY
+from gateway.events import Alert
 from gateway.text import Phrase, phrase
 
 HISTORY_KEY = "history_next"
@@ -112,6 +115,7 @@ def _copy_readable(damaged: Path, new: sqlite3.Connection, work: Path) -> int:
         for table, nonsense in NONSENSE.items():
             gaps += new.execute(f"DELETE FROM {table} WHERE {nonsense}").rowcount > 0
         gaps += new.execute(_DROP_GARBLED, (rolled_up_to(new),)).rowcount > 0
+        gaps += _drop_unreadable_alerts(new)
         if sums_in_doubt:
             _roll_up_again(new)
         _list_alerts(new)
@@ -157,6 +161,18 @@ def _roll_up_again(db: sqlite3.Connection) -> None:
             min = excluded.min, max = excluded.max WHERE excluded.count > count"""
     )
     write_kept(db, ROLLED_KEY, max(after, FIRST_LIVE - 1))
+
+
+def _drop_unreadable_alerts(db: sqlite3.Connection) -> int:
+    """One that is still JSON but no longer an alert would have every start find damage again."""
+    garbled = []
+    for number, data in db.execute("SELECT number, data FROM events WHERE kind = 'alert'"):
+        try:
+            msgspec.json.decode(data, type=Alert)
+        except msgspec.MsgspecError:
+            garbled.append((number,))
+    db.executemany("DELETE FROM events WHERE number = ?", garbled)
+    return len(garbled)
 
 
 def _list_alerts(db: sqlite3.Connection) -> None:

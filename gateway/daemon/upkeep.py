@@ -38,6 +38,10 @@ _QUICKLY_READ_BYTES = 100 * 10**6
 _LARGE_CHECK_DELAY = 600.0
 
 
+class _FailedCheckError(sqlite3.DatabaseError):
+    pass
+
+
 @dataclass
 class _Job:
     run: Callable[[], float]
@@ -91,9 +95,7 @@ class Upkeep(Part):
         try:
             wait = job.run()
         except (sqlite3.DatabaseError, OSError) as error:  # A disk that refuses is the committer's to report.
-            log.warning("upkeep (%s) must wait: %s", name, error)
-            if is_damage(error):
-                self.station.committer.report_damage()
+            log.warning("upkeep (%s) will try again: %s", name, error)
         except Exception as error:
             self.station.part_failed("Upkeep", error)
         job.due, job.busy = min(job.due, time.monotonic() + wait), False
@@ -102,9 +104,18 @@ class Upkeep(Part):
     def _archive(self) -> Iterator[sqlite3.Connection]:
         """It never creates the file, which a salvage may be replacing."""
         path = archive_path(self.station.config.site.state_dir).absolute()
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", 10, isolation_level=None, uri=True)) as db:
-            db.executescript("PRAGMA cache_size = -256; PRAGMA synchronous = NORMAL")
-            yield db
+        opened = path.stat().st_ino
+        try:
+            with closing(
+                sqlite3.connect(f"{path.as_uri()}?mode=rw", 10, isolation_level=None, uri=True)
+            ) as db:
+                db.executescript("PRAGMA cache_size = -256; PRAGMA synchronous = NORMAL")
+                yield db
+        except sqlite3.DatabaseError as error:
+            not_yet_replaced = path.stat().st_ino == opened
+            if not_yet_replaced and (is_damage(error) or isinstance(error, _FailedCheckError)):
+                self.station.committer.report_damage()
+            raise
 
     def _round(self) -> float:
         with self._archive() as db:
@@ -179,9 +190,7 @@ class Upkeep(Part):
             db.text_factory = lambda data: data.decode(errors="replace")
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
-                log.error("the archive is damaged: %s", " ".join(verdict.split()))
-                self.station.committer.report_damage()
-                return DAY
+                raise _FailedCheckError(" ".join(verdict.split()))
             broken = first_unexplained_break(db)
         if broken and broken != self.station.kept("chain_break_told"):
             self.station.keep("chain_break_told", broken)

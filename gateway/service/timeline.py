@@ -60,6 +60,10 @@ def _entry(event: Event) -> str:
     data = event.data
     if event.kind == "delivery":
         return "ok" if data["ok"] else "failed"
+    if event.kind == "board":
+        if "output" in data:
+            return "switched" if data["confirmed"] else "unconfirmed"
+        return "replied" if data["reply"] else "unanswered"
     if event.kind == "audit_head":
         return "published"
     name = data.get("action") or data["change"]

@@ -84,7 +84,7 @@ def grids(file: IO[bytes], hints: Hints) -> list[Grid]:
     if any(line.lstrip().startswith('{"') for line in sample[:2]):
         return [_JsonLines(text, sample)]
     ranked = sorted(_SEPARATORS, key=lambda separator: -_regularity(sample, separator))
-    return [_Separated(text, separator) for separator in ranked]
+    return [_Separated(text, separator) for separator in (*ranked, " ")]
 
 
 def _regularity(sample: list[str], separator: str) -> int:

@@ -58,8 +58,8 @@ _QUANTITIES = {
 }
 # A figure about a quantity is not the quantity.
 _DERIVED = re.compile(
-    r"\b(?:rate|velocity|speed|accel\w*|intensity|(?<!\d )min|minimum|max|maximum|std|stdev|sigma|error|err"
-    r"|flag|quality|status|limit|threshold|duration|direction|azimuth|forecast|predicted)\b"
+    r"\b(?:rate|velocity|speed|accel\w*|intensity|(?<!\d[ -])min|tm[nx]|minimum|max|maximum"
+    r"|std|stdev|sigma|error|err|flag|quality|status|limit|threshold|duration|direction|azimuth|forecast|predicted)\b"
     r"|速率|速度|强度|最大|最小|最高|最低|误差|状态|阈值|预警|方向|方位|预测"
 )
 _OTHER_KIND = {

@@ -1,5 +1,6 @@
 """Decides which columns are read, and as what. Where that is not clear, it asks rather than guesses."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -32,6 +33,8 @@ class Measure(NamedTuple):
     """None where each cell must bring its own."""
     heading: Heading
     point: str | None = None
+    tip: float | None = None
+    """Millimetres a count, where the column counts a bucket's tips."""
 
 
 class Layout(NamedTuple):
@@ -62,6 +65,10 @@ def lay_out(header: Header, hints: Hints) -> Layout:
         }
         found = [m for quantity in UNITS_OF for m in _measures(quantity, by_role[quantity], mapped, header)]
         measures = _with_told_units(sorted(found, key=lambda m: m.column.place), hints)
+        measures = [_with_tip(each, hints.tip) if each.quantity == "rain" else each for each in measures]
+        # Two tips in one second are two records if the logger numbered them apart.
+        if header.logger and (numbers := [each for each in header.columns if each.name in ("RECORD", "#")]):
+            others["seq"] = numbers[0]
         if not measures:
             raise UserError("tables.no_quantity", columns=listed(header.columns))
     used = {
@@ -154,6 +161,17 @@ def _is_usual_form(measure: Measure) -> bool:
         if measure.quantity != "rain"
         else not (heading.running or heading.per or heading.tips)
     )
+
+
+def _with_tip(measure: Measure, tip: float | None) -> Measure:
+    """A column that names a length, or holds fractions, is no count of tips whatever `--tip` says."""
+    cells = measure.column.cells
+    whole = not any(re.search(r"\d[.,]0*[1-9]", cell) for cell in cells)
+    if not whole or (measure.unit and not measure.heading.tips):
+        return measure
+    if tip is None and measure.unit is None and measure.heading.tips and cells:
+        raise UserError("tables.which_tip", column=shown(measure.column.label))
+    return measure._replace(tip=tip)
 
 
 def _with_told_units(measures: list[Measure], hints: Hints) -> list[Measure]:

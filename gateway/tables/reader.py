@@ -4,9 +4,8 @@ import os
 import re
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, tzinfo
-from itertools import islice
 from operator import itemgetter
 
 from firmware_protocol import UNITS
@@ -14,11 +13,11 @@ from gateway.config import Config
 from gateway.errors import UserError
 from gateway.readings import Record
 from gateway.tables import times
-from gateway.tables.grids import Grid, grids, open_file
-from gateway.tables.header import Lines, find_header
+from gateway.tables.choosing import choose
+from gateway.tables.grids import grids, open_file
 from gateway.tables.headings import read_heading
 from gateway.tables.hints import DateOrder, Hints
-from gateway.tables.layout import Layout, lay_out
+from gateway.tables.layout import Layout
 from gateway.tables.mapping import listed
 from gateway.tables.numbers import NumberReader, is_number
 from gateway.tables.ordering import by_time
@@ -27,7 +26,6 @@ from gateway.tables.problems import SHOWN_ROWS, BadRowsError, RowError, shown
 from gateway.tables.rows import RowReader
 from gateway.text import Phrase, phrase
 
-_HEAD_ROWS = 1200
 _PROGRESS_ROWS = 4096
 _SUMMARY = re.compile(
     r"\s*(?:(?:grand |sub)?totals?|sum|average|mean|m(?:ax|in)(?:imum)?|[合总小]计|平均值?|最[大小]值?)\W*",
@@ -49,7 +47,7 @@ class Table:
         self._points = Points(config, hints.point, default_point)
         file = open_file(path)
         weakref.finalize(self, file.close)
-        self._grid, self._layout, head = _choose(grids(file, hints), hints)
+        self._grid, self._layout, head = choose(grids(file, hints), hints)
         layout = self._layout
         self._width = len(layout.header.columns)
         self._head = [self._padded(cells) for line, cells in head if line > layout.header.last_line]
@@ -176,8 +174,7 @@ class Table:
     def _notes(self, rows: RowReader, clock: times.TimeReader, bad: list[Phrase]) -> Iterator[Phrase]:
         for m in self._layout.measures:
             if m.column.name.lower() != f"{m.quantity}_{UNITS[m.quantity]}" and m.column.cells:
-                tip = self._hints.tip if m.quantity == "rain" else None
-                unit = f"× {tip:g} mm" if tip else (m.unit or "-").replace("°c", "°C").replace("°f", "°F")
+                unit = f"× {m.tip:g} mm" if m.tip else (m.unit or "-").replace("°c", "°C").replace("°f", "°F")
                 yield phrase(
                     "tables.note.column", column=shown(m.column.label), quantity=m.quantity, unit=unit
                 )
@@ -211,30 +208,3 @@ def _stamp_text(layout: Layout) -> Callable[[list[str]], str]:
         # A date whose time of day is missing is not midnight.
         return lambda cells: form.format(*(cell.strip() or "?" for cell in cells_of(cells)))
     return lambda cells: form.format(*(cell.strip().removesuffix(".0") for cell in cells_of(cells)))
-
-
-def _choose(candidates: list[Grid], hints: Hints) -> tuple[Grid, Layout, Lines]:
-    """The first separator that gives a table, or the one sheet that holds one."""
-    usable = []
-    refusals: list[tuple[bool, bool, int, UserError]] = []
-    for grid in candidates:
-        with closing(grid.rows()) as rows:
-            filled = ((n, cells) for n, cells in rows if isinstance(cells, list) and "".join(cells).strip())
-            head = list(islice(filled, _HEAD_ROWS))
-        header = find_header(head)
-        try:
-            usable.append((grid, lay_out(header, hints), head))
-        except UserError as error:
-            refusals.append(
-                (len(header.columns) < 2, error.phrase.key == "tables.no_time", len(refusals), error)
-            )
-        if usable and grid.sheet is None:
-            break
-    usable = [each for each in usable if each[1].stamp[0].cells] or usable[:1]
-    if len(usable) > 1:
-        raise UserError(
-            "tables.which_sheet", sheets=shown(", ".join(str(each[0].sheet) for each in usable), 300)
-        )
-    if usable:
-        return usable[0]
-    raise min(refusals)[-1] if refusals else UserError("tables.empty")

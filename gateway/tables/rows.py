@@ -28,7 +28,7 @@ class RowReader:
         """`timed` reads the rows with their times once more, for judging a rain column."""
         self._layout, self._hints, self._numbers, self._points = layout, hints, numbers, points
         self._at = {role: column.place for role, column in layout.others.items()}
-        self._marked = bool(self._at.keys() & {"quality", "fix", "origin"})
+        self._marked = bool(self._at.keys() & {"quality", "fix", "origin", "seq"})
         self._columns = [self._prepare(measure, timed) for measure in layout.measures]
         unplaced = not layout.measures or any(measure.point is None for measure in layout.measures)
         self._point = points.of_file() if unplaced and "point" not in self._at else ""
@@ -41,10 +41,7 @@ class RowReader:
         unit = UNITS_OF[measure.quantity][measure.unit] if measure.unit else None
         running = False
         if measure.quantity == "rain":
-            if self._hints.tip is not None:
-                unit = Unit(self._hints.tip)
-            elif unit is None and measure.heading.tips and measure.column.cells:
-                raise UserError("tables.which_tip", column=shown(measure.column.label))
+            unit = Unit(measure.tip) if measure.tip else unit
             rain.check_period(measure, self._amounts(timed, place))
             told = self._hints.rain
             running = (
@@ -105,7 +102,7 @@ class RowReader:
         record = Record(time, point, reader.quantity, value)
         if "min" in at and "max" in at:
             record.min, record.max = reader.read(cells[at["min"]]), reader.read(cells[at["max"]])
-        record.n, record.seq = self._whole(cells, "n"), self._whole(cells, "seq") or 0
+        record.n = self._whole(cells, "n")
         self.doubtful += "doubtful_time" in at and cells[at["doubtful_time"]].lower() == "true"
         self._mark(record, cells)
         return [record]
@@ -130,7 +127,7 @@ class RowReader:
             record.quality = "rejected"
         if "origin" in at and cells[at["origin"]].strip() == "simulated":
             record.origin = "simulated"
-        record.fix = self._whole(cells, "fix")
+        record.fix, record.seq = self._whole(cells, "fix"), self._whole(cells, "seq") or 0
 
     def _whole(self, cells: list[str], role: str) -> int | None:
         """Excel rounds a `seq` when it saves, which is no reason to refuse the record."""

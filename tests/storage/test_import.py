@@ -137,6 +137,13 @@ def test_overlapping_files_add_only_what_is_new(site):
     assert records[-1].seq < FIRST_LIVE
 
 
+def test_two_tips_in_one_second_count_but_a_second_download_does_not(site):
+    text = '"TOA5","gauge"\nTIMESTAMP,RECORD,Rain\nTS,RN,mm\n,,Tot\n'
+    text += "2024-01-01 08:00,1,0.5\n2024-01-01 08:00,2,0.5\n"
+    site.run("import", "-", "--point", "north", input=text * 2)
+    assert stored(site)[1] == 1
+
+
 def test_records_whose_clock_was_corrected_are_known_again(site):
     store_records(site.state_dir, [Record(T0, "north", "rain", 1.0, span=FIRST_LIVE)])
     with closing(open_for_writing(site.state_dir)) as db:

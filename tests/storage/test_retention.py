@@ -105,6 +105,11 @@ def test_a_new_import_is_not_the_first_to_go(site, db, monkeypatch, days_later, 
     assert (seqs(db)[0] < FIRST_LIVE) == spared
 
 
+def test_an_import_that_is_under_way_is_left_alone(site, db):
+    bring_in(site.config, rain(50), lambda _: Pruner(db, NOW, delivering=False).to_fit(1))
+    assert len(seqs(db)) == 50
+
+
 def test_records_that_are_not_rolled_up_stay(db):
     records = dense(3000)
     for seq, record in enumerate(records, FIRST_LIVE):

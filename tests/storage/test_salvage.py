@@ -2,6 +2,7 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,3 +137,29 @@ def test_a_garbled_value_is_not_passed_off_as_a_reading(folder):
         db.execute("UPDATE records SET value = 1e30 WHERE value = 100.5")
     salvage(folder)
     assert len(rescued(folder)) == COUNT - 1
+
+
+def test_a_garbled_alert_does_not_keep_the_rest_from_being_read(folder):
+    with closing(open_for_writing(folder)) as db:
+        db.execute("UPDATE events SET data = replace(data, 'level', 'lewel') WHERE number = 1")
+    salvage(folder)
+    with Archive(folder) as archive:
+        assert [alert.state for alert in archive.log.alerts()] == ["closed", "open"]
+
+
+def test_commits_that_were_still_in_the_log_survive_a_lost_header(folder, tmp_path):
+    with closing(open_for_writing(folder)):
+        store_records(folder, [Record(T0 + 600 * COUNT, "north", "rain", COUNT + 0.5)])
+        crashed = shutil.copytree(folder, tmp_path / "crashed")
+    assert (crashed / "archive.db-wal").stat().st_size
+    overwrite(crashed, 0, 2 * PAGE_BYTES)
+    salvage(crashed)
+    assert len(rescued(crashed)) == COUNT + 1
+
+
+def test_with_no_room_for_all_the_newest_records_are_kept(folder, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    salvage(folder)
+    values = [record.value for record in rescued(folder)]
+    assert 0 < len(values) < COUNT
+    assert values[-1] == COUNT - 0.5

@@ -38,6 +38,8 @@ FORMS = {
     "plain": PLAIN,
     "old mac": PLAIN.replace("\n", "\r"),
     **{name: CHINESE.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk")},
+    "spaces": PLAIN.replace(" ", "T").replace(",", "   "),
+    "a period in a name": PLAIN.replace("rain_mm", "precip_15-min_mm"),
     "tabs": PLAIN.replace(",", "\t"),
     "full-width commas": CHINESE.replace(",", "，"),
     "decimal commas": "sep=;\n" + PLAIN.replace(",", ";").replace(".", ",").replace("1250", "1.250"),
@@ -156,6 +158,10 @@ def test_hobo_counts_tips_in_its_own_zone(read, quote):
 def test_a_running_total_wraps_resets_and_glitches(read, totals, fallen):
     rows = "".join(f"2026-07-14 0{hour}:00,{total}\n" for hour, total in enumerate(totals))
     assert sum(value for *_, value in read(f"时间,累计雨量\n{rows}", tip=1.0)) == fallen
+
+
+def test_a_tip_is_not_applied_to_millimetres(read):
+    assert read(PLAIN, tip=0.2) == EXPECTED
 
 
 def test_no_value_is_a_gap_and_never_a_zero(table):
