@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gateway.errors import UsageError
+from gateway.errors import UsageError, UserError
 from gateway.paths import config_path
 from gateway.text import Voice, terminal_voice
 
@@ -32,19 +32,30 @@ class Invocation:
 
     @cached_property
     def config(self) -> Config:
-        from gateway.config.files import load, load_from_daemon
+        from gateway.config.files import load
 
         try:
             return load(self.config_file)
         except UsageError as error:
             context = click.get_current_context(silent=True)
             strict = context is None or context.find_root().invoked_subcommand in _JUDGE_THE_FILE
-            if strict or (in_force := load_from_daemon(self.config_file)) is None:
+            if strict or (in_force := self._config_in_force()) is None:
                 raise
             click.echo(
                 in_force.voice.say("config.using_daemons", detail=error.explain(in_force.voice)), err=True
             )
             return in_force
+
+    def _config_in_force(self) -> Config | None:
+        """The running daemon's settings: a bad edit must not keep anyone from answering an alert."""
+        from gateway import control
+        from gateway.config.files import guess_state_dir, load
+
+        try:
+            file, text = control.call(guess_state_dir(self.config_file), "config_text")
+        except (UserError, ValueError):
+            return None
+        return load(file, text) if os.path.realpath(file) == os.path.realpath(self.config_file) else None
 
     @property
     def optional_config(self) -> Config | None:

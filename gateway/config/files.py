@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from gateway import control
 from gateway.config.schema import ConfigError, Section, build
 from gateway.config.site import Config
 from gateway.errors import UserError
@@ -34,17 +33,10 @@ def load(path: str | os.PathLike[str], text: str | None = None) -> Config:
     return anchored
 
 
-def load_from_daemon(path: str) -> Config | None:
-    """The settings in force, for when the file has since been broken: an alert must still be answerable."""
-    try:
-        named = _STATE_DIR_LINE.search(read_text(path))
-        state_dir = Path(path).absolute().parent / os.path.expanduser(
-            named[1] if named else DEFAULT_STATE_DIR
-        )
-        file, text = control.call(state_dir, "config_text")
-    except (UserError, ValueError):
-        return None
-    return load(file, text) if os.path.realpath(file) == os.path.realpath(path) else None
+def guess_state_dir(path: str) -> Path:
+    """The state folder that a file seems to name, even if it does not parse."""
+    named = _STATE_DIR_LINE.search(read_text(path))
+    return Path(path).absolute().parent / os.path.expanduser(named[1] if named else DEFAULT_STATE_DIR)
 
 
 def read_secret(path: Path) -> str:
