@@ -1,0 +1,1 @@
+"""Forwarding complex questions to a language model off the site."""

@@ -1,0 +1,1 @@
+"""What a conversation holds in mind from one turn to the next."""

@@ -1,0 +1,137 @@
+"""Fills what a clause leaves out from what the conversation was about."""
+
+import re
+from dataclasses import replace
+
+import msgspec
+
+from gateway.assistant.exchange import Request
+from gateway.assistant.understanding.clauses import Clause
+from gateway.assistant.understanding.periods import Period
+from gateway.assistant.understanding.script import any_of, plain
+from gateway.assistant.understanding.slots import Slots
+
+ABOUT_ONE_POINT = frozenset({"reading", "reading_at", "trend", "forecast", "position"})
+ABOUT_THE_SITE = ABOUT_ONE_POINT | {"risk", "health", "alerts", "similar_cases", "weather"}
+_CAN_CONTINUE = ABOUT_THE_SITE | {"recall", "control"}
+_TAKES_A_PERIOD = frozenset({"reading_at", "trend", "alerts", "weather"})
+_INTENT_OF_QUANTITY = {
+    "rain": "weather",
+    "temperature": "weather",
+    "altitude": "position",
+    "voltage": "health",
+}
+_THAT_ALERT = any_of("[那这该]1?[条个次回]|它|刚才|it|that|this|the (?:alert|alarm|warning)")
+_ALERT_ID = re.compile(r"(?<![\w.-])[\w.]+-\d{4,}(?![\d-])", re.ASCII)
+_A_MOMENT = 300
+
+
+class Focus(msgspec.Struct, omit_defaults=True):
+    intent: str | None = None
+    question: str = ""
+    """The words that last asked it."""
+    points: tuple[str, ...] = ()
+    unknown_place: str | None = None
+    quantity: str | None = None
+    statistic: str | None = None
+    period: Period | None = None
+    """Of the last request."""
+    anchor: Period | None = None
+    """The last one named, however many turns ago."""
+    alert: str | None = None
+    told: list[str] = []
+    """The memories that were last taken in or given."""
+    for_now: dict[str, str] = {}
+    """Facts about the user that hold for this conversation only."""
+    language: str | None = None
+
+    def follow(self, request: Request) -> None:
+        """Small talk does not change the subject."""
+        if request.intent == "other":
+            return
+        slots = request.slots
+        self.intent, self.question = request.intent, request.text
+        self.quantity, self.statistic, self.period = slots.quantity, slots.statistic, slots.period
+        if slots.period and request.intent in _TAKES_A_PERIOD:
+            self.anchor = slots.period
+        if slots.points or slots.unknown_place or (slots.every_point and request.intent in ABOUT_THE_SITE):
+            self.points, self.unknown_place = slots.points, slots.unknown_place
+
+
+def resolve(
+    clause: Clause, slots: Slots, focus: Focus, now: float, *, joined: bool, strange: bool
+) -> Request:
+    """`joined`: it is the second half of a sentence. `strange`: it may name a place in words unknown to us."""
+    continues = slots.fragment and _continues(slots, focus)
+    intent = _continued_intent(slots, focus) if continues else _own_intent(clause, slots)
+    same = intent == focus.intent or {intent, focus.intent} == {"reading", "reading_at"}
+    if continues and same:
+        statistic = slots.statistic or (None if slots.now else focus.statistic)
+        slots = replace(slots, quantity=slots.quantity or focus.quantity, statistic=statistic)
+    slots = _with_period(slots, intent, focus, carry=continues or (same and slots.points_back))
+    intent = _by_period(intent, slots, now)
+    leans = (
+        (continues and intent in ABOUT_ONE_POINT | {focus.intent})
+        or slots.points_back
+        or (joined and intent in ABOUT_THE_SITE - {"alerts", "weather"})
+    )
+    usual = intent in ABOUT_ONE_POINT or (intent in ("risk", "similar_cases") and len(clause.masked) < 16)
+    if not (slots.points or slots.unknown_place or slots.every_point) and (
+        (leans and intent in _CAN_CONTINUE) or (usual and not strange)
+    ):
+        slots = replace(slots, points=focus.points, unknown_place=focus.unknown_place)
+    text = focus.question if continues and intent in ("recall", "control") else clause.text
+    named = _ALERT_ID.search(clause.text)
+    meant = focus.alert if _THAT_ALERT.search(plain(clause.text)) and not slots.period else None
+    return Request(intent, text, slots, named[0] if named else meant)
+
+
+def _continues(slots: Slots, focus: Focus) -> bool:
+    if focus.intent in ("recall", "control"):
+        return not (slots.quantity or slots.periods or slots.now or slots.statistic)
+    return focus.intent in _CAN_CONTINUE
+
+
+def _continued_intent(slots: Slots, focus: Focus) -> str:
+    intent = focus.intent or "reading"
+    if slots.quantity in _INTENT_OF_QUANTITY:
+        return _INTENT_OF_QUANTITY[slots.quantity]
+    if slots.quantity and intent not in ("reading", "reading_at"):
+        return "reading"
+    if slots.now and (intent == "reading_at" or not slots.points_back):
+        return "reading"
+    return "reading_at" if slots.periods and intent in ("risk", "forecast", "similar_cases") else intent
+
+
+def _own_intent(clause: Clause, slots: Slots) -> str:
+    if slots.fragment and clause.intent not in ABOUT_THE_SITE and (slots.points or slots.unknown_place):
+        return _INTENT_OF_QUANTITY.get(slots.quantity or "", "reading")
+    return clause.intent
+
+
+def _with_period(slots: Slots, intent: str, focus: Focus, *, carry: bool) -> Slots:
+    if slots.periods or slots.unclear_date or slots.now:
+        return slots
+    if carry and focus.period and (intent in _TAKES_A_PERIOD or focus.intent == "reading_at"):
+        # "And the south one?" keeps the date; "how far is it?" does not.
+        keeps = slots.fragment or slots.points or intent != "reading"
+        return replace(slots, periods=(focus.period,)) if keeps else slots
+    if intent == "reading_at" and focus.period and (slots.points or slots.statistic):
+        return replace(slots, periods=(focus.period,))
+    return slots
+
+
+def _by_period(intent: str, slots: Slots, now: float) -> str:
+    """The period settles whether a reading is the present one."""
+    past = slots.period is not None and slots.period.start < now - _A_MOMENT
+    if intent == "reading" and not slots.now and (slots.unclear_date or _is_over(slots, now)):
+        return "reading_at"
+    if intent == "reading_at" and slots.now and not past and not slots.statistic:
+        return "reading"
+    return intent
+
+
+def _is_over(slots: Slots, now: float) -> bool:
+    """Today is not over, so "north today" is still the present reading."""
+    period = slots.period
+    return period is not None and not (period.start < now < period.end <= period.start + 86400 + 3600)

@@ -1,0 +1,1 @@
+"""What people tell the assistant: keeping it, finding it again and forgetting it."""

@@ -1,0 +1,153 @@
+"""Takes apart something that a user tells: what is about them, what is about the site, and for how long."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gateway.assistant.remembering.profile import read_profile
+from gateway.assistant.understanding.script import HAN, any_of, has_han, plain
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(any_of(pattern).pattern, re.IGNORECASE)
+
+
+_KEEP = _words(
+    "(?:请|麻烦|你|再|另外|顺便|还有|也|先|帮我|给我|帮忙|替我)*(?:记(?:[住下着上好]来?|录?一[下笔条]|个事儿?|录(?=[ :,]))(?:一下|了|啊|哈)?"
+    "|^备[注忘](?:一下)?|存一下|存着|登记一下|别忘了|做个记录|留个言)"
+    "|(?:^|(?<=[,.] )|(?<=also )|(?<=and ))(?:(?:please|pls|also|and|can you|could you|just) )*(?:remember|(?:make|take|add|leave) a note(?: of)?|note(?: down)?|noting"
+    "|(?:jot|write) (?:this |that |it )?down|(?:keep|bear) in mind|don'?t forget|for the record|save this|log(?= that|:)|record(?= that|:))"
+    "(?: that| this)?"
+)
+_FOR_NOW = _words(
+    "(?:[就只仅]在?|仅限)?(?:这次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^这[次回]先"
+    "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?|(?:聊完|下次|回头|用完)就?(?:忘|不用记)[了掉]?|[别不]用?(?:存档|保存)"
+    "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation|session)(?: only)?"
+    "|(?:just |only )?for now|temporar(?:il)?y(?: note)?|this (?:chat|session|conversation) only"
+    "|(?:don'?t|do not|no need to) (?:keep|save|store|remember)(?: it| this| that)?(?: long[ -]term| permanently| for good| afterwards|$)"
+)
+_OPENING = _words(
+    "^(?:[你您]好|大家好|嗨|喂|对了|哦|噢|嗯|那个(?= )|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|hi|hello|hey|oh|ok|btw|fyi|also|and|heads up|by the way)"
+)
+_CORRECTING = _words(
+    "^(?:不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等|(?:我|刚才|刚刚|之前)*[说记搞弄打写]错了|其实|不(?=[ ,])"
+    "|no wait|wait|no(?=,)|sorry|oops|correction|update|actually|my (?:mistake|bad)|i was wrong|scratch that|i meant?)"
+)
+_CHANGED = any_of(
+    "换[了成到为人]|改[了成到为在用由]|[挪搬移调][到了去]|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
+    "|now|moved|changed|instead|no longer|not|new|replaced|took over|takes over|taken over|switched|rescheduled"
+)
+_OLD_VALUE = re.compile(
+    r"(?:不再?是|不叫|不在)[^,。 ]{1,14}?了?[, ]*而?(?=(?:现在|应该)?(?:是|叫|在|改|换))|[, ]*而?不是[^,。]{1,14}$|[从由][^,。]{1,14}?(?=[改换挪搬移调变][成到为])"
+    r"|,? (?:and )?(?:not|instead of|rather than|replacing) [^,.]{1,30}$|(?<=is )(?:not|no longer) [^,]{1,30}, (?:it'?s|but) (?:now )?"
+    r"|(?:(?<=changed )|(?<=moved )|(?<=switched ))from .{1,30}? (?=to )",
+    re.IGNORECASE,
+)
+_CHANGE_THEN_VALUE = re.compile(
+    r"(?:换人?|改|变|挪地方)了[, ]*(?:现在|新的|以后)?(?=[是在放叫改换]|\d)|(?:has )?(?:changed|moved), it'?s(?: now)?"
+)
+_RELATION = re.compile(
+    r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|定[在为于]|是|为|叫|:)了?"
+    r"| (?:is|are|(?:has |have )?(?:been )?(?:moved|changed) to|lives?)(?: now)?(?: kept| stored)? "
+    r"(?:now )?(?=(?P<located>(?:in|at|under|behind|inside|next to|with) )?)",
+    re.IGNORECASE,
+)
+_NO_SUBJECT = re.compile(
+    r"^(?:应该|其实|现在|那个?|它)*(?:[放在是叫]+|[改换][成到为])|^(?:it'?s|it is|it was|that'?s|make (?:it|that)|it should be)(?: now)? ",
+    re.I,
+)
+_PIECES = re.compile(rf"[,;。!]+ ?|\. |(?<=[{HAN}]) (?=[{HAN}])| and (?=i\b|i'm|my )| - ", re.IGNORECASE)
+_FIRST_PERSON = _words("^(?:我(?!们)|俺|本人|my|i|i'm|im)")
+_EDGES = " ,:;。.!-、"
+_LONGEST_SUBJECT = 40
+
+
+class Attribute(NamedTuple):
+    """A sentence of the form "the subject is the value"."""
+
+    subject: str
+    relation: str
+    value: str
+    is_place: bool
+
+
+class Statement(NamedTuple):
+    profile: dict[str, tuple[str, str]]
+    """For each key, its value and the words that gave it."""
+    rest: str
+    """What is left to keep, without the old value that a correction repeats."""
+    whole: str
+    """The same with it."""
+    explicit: bool
+    temporary: bool
+    corrects: bool
+    """It says that what was just told was wrong."""
+    changes: bool
+    """It may replace something told earlier."""
+
+    @property
+    def personal(self) -> bool:
+        return _FIRST_PERSON.match(self.rest) is not None
+
+
+def is_temporary(text: str) -> bool:
+    return _FOR_NOW.search(text) is not None
+
+
+def is_correction(text: str) -> bool:
+    return _CORRECTING.match(_OPENING.sub("", text).strip(_EDGES)) is not None
+
+
+def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
+    text, temporary = _FOR_NOW.subn("", said.replace("’", "'"))
+    text, explicit = _KEEP.subn("", text.strip(_EDGES))
+    corrects = False
+    for _ in range(3):
+        text, found = _CORRECTING.subn("", _OPENING.sub("", text.strip(_EDGES)).strip(_EDGES))
+        corrects |= bool(found)
+    whole = text = text.strip(_EDGES)
+    changes = corrects or bool(_CHANGED.search(plain(text)))
+    if corrects or re.search(
+        r"是.*是|不[叫在]|[从由].*[成到为]|from .* to |now|instead|, not |no longer", text
+    ):
+        text = _OLD_VALUE.sub("", text) or text
+    text = _CHANGE_THEN_VALUE.sub("" if has_han(text) else "is", text)
+    profile: dict[str, tuple[str, str]] = {}
+    left = []
+    pieces = [piece.strip(_EDGES) for piece in _PIECES.split(text)]
+    for piece in filter(None, pieces):
+        told = list(read_profile(piece, is_strange))
+        if not told and (profile or _FIRST_PERSON.match(text)):
+            told = list(read_profile(piece := _in_first_person(piece) if profile else piece, is_strange))
+        # One fact's words must not hold another's value, or forgetting one would leave it in the other.
+        profile |= {key: (value, piece if len(told) == 1 else value) for key, value in told}
+        left += [] if told else [piece]
+    rest = ("," if has_han(text) else ", ").join(left) if profile else text
+    return Statement(profile, rest, whole, bool(explicit), bool(temporary), corrects, changes)
+
+
+def _in_first_person(piece: str) -> str:
+    """After an introduction, "the night geologist" is about the speaker too."""
+    if _FIRST_PERSON.match(piece):
+        return piece
+    if not has_han(piece):
+        return f"I'm {piece}" if not _RELATION.search(piece) else piece
+    if re.match("(?:现在|目前|主要)?[是在管做干搞负来]|电话|手机|岗位|职", piece):
+        return f"我{piece}"
+    return piece if _RELATION.search(piece) or len(piece) > 10 else f"我是{piece}"
+
+
+def read_attribute(text: str) -> Attribute | None:
+    """The subject is empty in "it's on Thursday"."""
+    if match := _NO_SUBJECT.match(text):
+        return Attribute("", match[0], text[match.end() :], False)
+    match = _RELATION.search(text, 1)
+    if (
+        not match
+        or match.start() > _LONGEST_SUBJECT
+        or not text[match.end() :]
+        or "," in text[: match.start()]
+    ):
+        return None
+    is_place = bool(match["place"] or match["located"]) or "moved" in match[0]
+    return Attribute(text[: match.start()], match[0], text[match.end() :], is_place)

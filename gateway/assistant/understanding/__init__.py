@@ -1,0 +1,1 @@
+"""Turns a sentence into intents and slots, on the device."""

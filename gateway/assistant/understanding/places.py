@@ -1,0 +1,125 @@
+"""Finds the points that a sentence names, and the slopes that it names but the site does not have."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from gateway.assistant.understanding.script import any_of, plain, tidy, with_digits
+
+# Two-part directions come first, so that 东北坡 is never read as 北坡.
+_COMPASS = {
+    "东北": r"north[ -]?east", "西北": r"north[ -]?west", "东南": r"south[ -]?east", "西南": r"south[ -]?west",
+    "北": "north|nroth|norht|noth|nort|norh|nrth|notrh|northh|nourth|bei ?po",
+    "南": "south|soth|souht|suoth|sotuh|sout|souh|suth|southh|nan ?po",
+    "东": "east|esat|eats|easst|eastt|aest|dong ?po",
+    "西": "west|wset|wets|xi ?po",
+}  # fmt: skip
+_SOUNDS_ALIKE = {"北": "被背贝", "南": "难男楠", "东": "冬懂", "西": "希"}
+_SIDE_ZH = (
+    r"(?:[边侧面]的?(?:那[个面]?)?)?(?:边坡|山坡|[坡破波披玻])|[边侧面部头帮墙山区端]|测?点|那[个边面]|[的呢]"
+)
+_SIDE_EN = r"(?:slope|face|wall|side|bank|cut|point|station|hill)"
+_NOT_A_SIDE = r"(?<![往向朝])"
+
+_OTHER_PLACE = re.compile(
+    r"[中后前左右甲乙丙](?:侧|边)?边?坡|后山|(?:\d+|[一二三四五六七八九十]+|(?<![a-z])[a-z]) ?[号#]?(?:边坡|号坡|[号#](?:监?测)?点)"
+    r"|(?<![a-z])[a-z] ?[坡区点]"
+    r"|\b(?:point|slope|station) (?:no\.? ?|#)?(?:\d+(?![\d./:-]| ?[a-z]*(?:ago|am|pm|day|hour|min|week))|[b-h]\b)"
+    rf"|\b(?:upper|lower|middle|central|centre|center|back|rear|front|left|right|far) {_SIDE_EN}\b"
+)
+_DISMISSED_BEFORE = re.compile(
+    r"(?:(?<!是)不是问?|不问|别管|不用管|不管|不看|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore|never mind|except"
+    r"|instead of|rather than) (?:the |about |on )?)$"
+)
+_DISMISSED_AFTER = re.compile(r" ?(?:就|先)?(?:不用[管看查了]|不管|别管|不看|算了|以外|之外|aside\b)")
+_SHARED_NOUN = re.compile(
+    r"(?<![东西])([东南西北])[、和与跟]?(?=[东南西北、和与跟]{1,5}(?:[两三四]个?[面边]?)坡?|[、和与跟][东南西北]坡)"
+)
+_LAST_OF_SEVERAL = re.compile(r"[东南西北](?=[、和与跟东南西北]*[两三四]个?[面边侧坡])")
+_NUMBERED = re.compile(r"(?:point|slope|station|p)?[ _-]?(\d+) ?(?:[号#](?:监?测)?(?:点|边?坡))?")
+
+EVERY_POINT = any_of(
+    r"所有|全部|全场|各个?|每[个面]|[两三四几][个面处][测边]?[点坡]|哪[个面一]|整体|总体|都(?!不)|其[他它余]|别的"
+    r"|all|every\w*|each|which|both|overall|any(?:where| of| slope| point)|others|slopes|points|sensors|site"
+)
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    point: str | None
+    """None for a place that is not one of the site's points."""
+    name: str
+    dismissed: bool = False
+    """Named only to rule it out: "not north"."""
+
+
+class Gazetteer:
+    """Knows each point by its id, its configured names, and the direction or number in them."""
+
+    def __init__(self, names: Mapping[str, Sequence[str]]) -> None:
+        spelled = {point: [plain(tidy(name)) for name in (point, *more)] for point, more in names.items()}
+        exact = sorted(
+            ((name, point) for point in spelled for name in spelled[point]), key=lambda e: -len(e[0])
+        )
+        self._exact = [(_whole(name), point) for name, point in exact]
+        self._directions = [(_direction(han), _only(spelled, han)) for han in _COMPASS]
+        self._by_han = {han: _only(spelled, han) for han in _COMPASS}
+        self._numbers = {
+            match[1]: point for name, point in exact if (match := _NUMBERED.fullmatch(with_digits(name)))
+        }
+
+    def find(self, text: str) -> list[Mention]:
+        """The mentions in a plain text, in order. Where two overlap, the longer wins."""
+        taken: list[Mention] = []
+        for start, end, point in sorted(self._candidates(text), key=lambda c: (c[0] - c[1], c[2] is None)):
+            if all(end <= other.start or other.end <= start for other in taken):
+                dismissed = _DISMISSED_BEFORE.search(text[:start]) or _DISMISSED_AFTER.match(text, end)
+                taken.append(Mention(start, end, point, text[start:end].rstrip("的呢"), bool(dismissed)))
+        if any(mention.point for mention in taken):
+            # "Point 3 on the north slope" is a spot on a known slope, not another slope.
+            taken = [m for m in taken if m.point or "坡" in m.name or not _OTHER_PLACE.fullmatch(m.name)]
+        return sorted(taken)
+
+    def _candidates(self, text: str) -> Iterator[tuple[int, int, str | None]]:
+        for pattern, point in (*self._exact, *self._directions):
+            for match in pattern.finditer(text):
+                yield *match.span(), point
+        for match in (*_SHARED_NOUN.finditer(text), *_LAST_OF_SEVERAL.finditer(text)):
+            yield match.start(), match.start() + 1, self._by_han[match[0][0]]
+        for match in _OTHER_PLACE.finditer(text):
+            number = re.search(r"\d+", with_digits(match[0]))
+            yield *match.span(), self._numbers.get(number[0]) if number else None
+
+
+def _whole(name: str) -> re.Pattern[str]:
+    body = "[ _-]?".join(map(re.escape, re.split(r"[ _-]", name)))
+    before = r"(?<![a-z0-9])" if name[0].isascii() else ""
+    after = r"(?![a-z])(?!(?<=\d)\d)" if name[-1].isascii() else ""
+    return re.compile(before + body + after)
+
+
+def _direction(han: str) -> re.Pattern[str]:
+    latin = _COMPASS[han]
+    forms = [
+        rf"{_NOT_A_SIDE}(?<!东(?=西[的呢那]))(?<![指台河湖山广江云])(?:{han})(?:{_SIDE_ZH})",
+        rf"{han}[坡]",
+        rf"^{han}(?=$|[ ?,]|现在|多少)",
+        rf"(?<![a-z])(?:{latin})(?:ern)?(?:'s)?(?: ?{_SIDE_EN})?(?![a-z])",
+    ]
+    if han in _SOUNDS_ALIKE:
+        forms += [f"[{_SOUNDS_ALIKE[han]}]坡(?![面顶脚体下上])", rf"\b{latin[0]}\.? (?:slope|face|wall)\b"]
+    return re.compile("|".join(forms))
+
+
+def _only(spelled: Mapping[str, Sequence[str]], han: str) -> str | None:
+    """The one point that lies in a direction. With two, "north" alone names neither."""
+
+    def lies(name: str) -> bool:
+        heading = (
+            each for each, latin in _COMPASS.items() if name.startswith(each) or any_of(latin).search(name)
+        )
+        return next(heading, None) == han
+
+    found = [point for point, names in spelled.items() if any(map(lies, names))]
+    return found[0] if len(found) == 1 else None

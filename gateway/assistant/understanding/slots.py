@@ -1,0 +1,110 @@
+"""What a clause is about: its points, quantity, period and statistic."""
+
+import re
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from gateway.assistant.understanding.periods import Period, read_timing
+from gateway.assistant.understanding.places import EVERY_POINT, Gazetteer, Mention
+from gateway.assistant.understanding.script import any_of, has_han, plain
+
+_QUANTITIES = {
+    "voltage": any_of("电压|voltage|volts"),
+    "tilt": any_of("倾角|倾斜度?|tilt|inclination"),
+    "displacement": any_of("位移量?|变形量|displacement"),
+    "distance": any_of("距离|测距|间距|distance|gap|range"),
+    "temperature": any_of(
+        "[温气]温|温度|[几冷热]度|多少度|冷|热|[高低]温|零下|冻|temp(?:erature)?|hot|cold|warm|freez\\w+|frost"
+    ),
+    "rain": any_of("[降下落]?雨量?|降水量?|rain\\w*|precipitation|wet"),
+    "altitude": any_of("海拔|高程|标高|altitude|elevation"),
+}
+_STATISTICS = {
+    "min": any_of("最[小低]值?|min(?:imum)?|lowest|smallest|closest|coldest"),
+    "max": any_of("最[大高远]值?|峰值|max(?:imum)?|highest|largest|peak"),
+    "mean": any_of("[平日月]均值?|均值|mean(?= (?:for|of|on|dist|val))|average|avg"),
+}
+_UNITS = {"mm": any_of("毫米|mm|millimet(?:re|er)s?"), "cm": any_of("厘米|公分|cm|centimet(?:re|er)s?")}
+_NOW = any_of(
+    "现在|目前|当前|此刻|眼下|这会儿?|实时|最新|当下|now|current(?:ly)?|latest|at the moment|live|present"
+)
+_POINTS_BACK = any_of(
+    "它|那[边里儿头]|这[边里儿]|[那这该同]一?[个面]?(?:测?点|边?坡)|那个|这个(?!月|星期|礼拜)|那条|这条"
+    "|its?|it's|that|(?<!is )(?<!are )(?<!was )(?<!were )there|this (?:one|slope|point)|same (?:one|slope|point|place)"
+)
+_ELLIPSIS = re.compile(r"^(?:那么?|还有|再|and\b|so\b|then\b|also\b|(?:what|how) about\b)|呢\W*$")
+# Words that ask for nothing themselves: a clause of only these and slots continues the last question.
+_FILLER = any_of(
+    "[不搞说弄打记问]错了?|不对|不好意思|抱歉|其实|应该|我[想要是]*[问说查看]?的?是?|不是|换成?|改成?|[帮给]我|麻烦|顺便|同样|1样"
+    "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|时候|情况"
+    "|(?:what|how) about|and|the|one|1|for|on|at|in|of|then|too|also|same|thing|again|over|there|it|that|please|pls|ok(?:ay)?"
+    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|instead|rather|try|do|check|make|side|slope|but|as|well|just"
+)
+
+
+@dataclass(frozen=True)
+class Slots:
+    points: tuple[str, ...] = ()
+    unknown_place: str | None = None
+    every_point: bool = False
+    quantity: str | None = None
+    statistic: str | None = None
+    unit: str | None = None
+    periods: tuple[Period, ...] = ()
+    length: float | None = None
+    unclear_date: str | None = None
+    now: bool = False
+    points_back: bool = False
+    """It leans on what was said before: a pronoun, or "and ...?"."""
+    fragment: bool = False
+    """It gives slots and asks nothing new."""
+
+    @property
+    def period(self) -> Period | None:
+        return self.periods[0] if self.periods else None
+
+
+def replace_mentions(text: str, mentions: list[Mention], by: str) -> str:
+    for mention in reversed(mentions):
+        text = text[: mention.start] + by + text[mention.start + len(mention.name) :]
+    return text
+
+
+def stand_in(text: str) -> str:
+    """The one name under which the classifier knows every point of every site."""
+    return "北坡" if has_han(text) else "north slope"
+
+
+class SlotReader:
+    def __init__(self, places: Gazetteer, zone: tzinfo) -> None:
+        self.places = places
+        self._zone = zone
+
+    def read(self, said: str, now: float, anchor: Period | None = None) -> Slots:
+        text = plain(said)
+        mentions = self.places.find(text)
+        meant = [mention for mention in mentions if not mention.dismissed]
+        text = replace_mentions(text, mentions, " ")
+        timing = read_timing(text, now, self._zone, anchor)
+        rest = timing.rest
+        for words in (_NOW, *_QUANTITIES.values(), *_STATISTICS.values(), *_UNITS.values(), _FILLER):
+            rest = words.sub(" ", rest)
+        unknown = next((each for each in meant if not each.point), None)
+        return Slots(
+            points=tuple(dict.fromkeys(each.point for each in meant if each.point)),
+            unknown_place=said[unknown.start :][: len(unknown.name)] if unknown else None,
+            every_point=not meant and bool(EVERY_POINT.search(text)),
+            quantity=_first(_QUANTITIES, text),
+            statistic=_first(_STATISTICS, text),
+            unit=_first(_UNITS, text),
+            periods=timing.periods,
+            length=timing.length,
+            unclear_date=timing.unclear,
+            now=bool(_NOW.search(text)),
+            points_back=bool(_POINTS_BACK.search(timing.rest) or _ELLIPSIS.search(text.strip())),
+            fragment=not re.search(r"\w", rest) and bool(mentions or rest != _FILLER.sub(" ", text)),
+        )
+
+
+def _first(patterns: dict[str, re.Pattern[str]], text: str) -> str | None:
+    return next((name for name, words in patterns.items() if words.search(text)), None)
