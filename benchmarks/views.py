@@ -47,11 +47,19 @@ def chart_of_the_month(config: Config) -> str:
 
 
 def _charts(config: Config, days: int) -> str:
-    start, card = END - days * DAY, {"label": "north", "simulated": False}
+    start, card = END - days * DAY, {"label": "north"}
     with Archive(config.site.state_dir) as archive:
         charts = PointCharts(archive, config, "north", start, END).all()
     return fill(
-        "charts.html", config.voice, card=card, charts=charts, start=start, end=END, remarks=(), redraw=60
+        "charts.html",
+        config.voice,
+        card=card,
+        charts=charts,
+        start=start,
+        end=END,
+        remarks=(),
+        simulated=False,
+        redraw=60,
     )
 
 

@@ -169,7 +169,7 @@ class Overview:
 def rounded(value: float) -> str:
     """At least two significant digits of anything from 0.01 up, so slow creep never reads as zero."""
     size = abs(value)
-    return f"{value:z.{0 if size >= 1000 else 1 if size >= 1 or size == 0 else 2 if size >= 0.1 else 3}f}"
+    return f"{value:z,.{0 if size >= 1000 else 1 if size >= 1 or size == 0 else 2 if size >= 0.1 else 3}f}"
 
 
 def point_label(config: Config, point: str | None, voice: Voice) -> str:

@@ -44,6 +44,11 @@ def test_time_ticks_are_few_and_within_the_period(start, length, zone):
     assert all(earlier.at < later.at for earlier, later in pairwise(ticks))
 
 
+def test_very_large_and_very_small_values_get_short_labels():
+    assert [tick.label for tick in value_ticks(0, 1.4e6)] == ["0", "500k", "1000k", "1500k"]
+    assert [tick.label for tick in value_ticks(0, 1.4e-6)] == ["0", "5e-7", "10e-7", "15e-7"]
+
+
 def test_time_ticks_are_in_the_sites_zone():
     ticks = time_ticks(JULY, JULY + DAY - 1, SHANGHAI)
     assert [tick.label for tick in ticks] == ["07-01", "06:00", "12:00", "18:00"]

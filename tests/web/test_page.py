@@ -1,14 +1,17 @@
 """The page's routes and guards, through Flask's own client."""
 
 import re
+import time
 
 import pytest
 
 from gateway.errors import UsageError
+from gateway.readings import Record
 from gateway.web.following import FollowedConfig
 from gateway.web.page.access import Access
 from gateway.web.page.server import MAX_BODY_BYTES, create_app
-from tests.support.archives import store_alert
+from tests.support.archives import store_alert, store_records
+from tests.support.waiting import until
 from tests.web.support import JULY, MARKUP, POINTS, TOKEN, go_red, ranger
 
 OWN = {"Origin": "http://localhost"}
@@ -71,6 +74,12 @@ def test_users_text_stays_text(site):
     live = client_of(site).get("/live").text
     assert "<img" not in live
     assert live.count("&lt;img") == 5
+
+
+def test_simulated_records_are_marked_whatever_the_configuration_says(site, client):
+    store_records(site.state_dir, [Record(time.time() - 9, "south", "distance", 2.0, origin="simulated")])
+    assert "simulated" in client.get("/charts?point=south").text
+    assert "simulated" not in client.get("/charts?point=north").text
 
 
 def test_an_edited_configuration_is_followed_and_a_bad_one_is_not(site, client):
@@ -179,3 +188,13 @@ def test_acknowledging_reaches_the_daemon_but_never_covers_an_unseen_level(site,
     alert = site.status()["alerts"][0]
     assert (alert["state"], alert["by"], alert["why"]) == ("acknowledged", "李工", "on my way")
     assert "Acknowledged by 李工" in client.get("/live").text
+
+
+def test_a_question_and_its_rating_reach_the_assistant(site):
+    client = client_of(site.configure(POINTS).start())
+    until(lambda: site.status()["assistant"]["state"] == "degraded", site.log)
+    answer = client.post("/ask", json={"text": "北坡现在的距离是多少？"}, headers=OWN).json
+    assert "北坡" in answer["answer"]
+    assert client.post("/feedback", json={"answer": answer["id"], "rating": "bad"}, headers=OWN).json["ok"]
+    assert answer["id"] in next(site.state_dir.rglob("feedback.jsonl")).read_text("utf-8")
+    assert client.post("/ask", json={"text": " "}, headers=OWN).status_code == 400

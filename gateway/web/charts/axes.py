@@ -11,6 +11,7 @@ from gateway.archive.rollups import DAY, HOUR
 MOST_TIME_TICKS = 6
 _MOST_LONG_TICKS = 4
 _VALUE_STEPS = 4
+_MOST_DECIMALS = 4
 _TIME_STEPS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR)
 _DAY_STEPS = (1, 2, 4, 7, 14)
 _MONTH_STEPS = (1, 2, 3, 6)
@@ -29,6 +30,11 @@ def value_ticks(low: float, high: float) -> list[Tick]:
     decimals = max(0, -math.floor(math.log10(step) + 1e-9))
     first = math.floor(low / step)
     last = max(math.ceil(high / step), first + 1)
+    if first == 0 and decimals > _MOST_DECIMALS:
+        return [
+            Tick(n * step, f"{n * round(step * 10**decimals)}e-{decimals}" if n else "0")
+            for n in range(last + 1)
+        ]
     unit, suffix = (1e6, "M") if step >= 1e6 else (1e3, "k") if step >= 1e4 else (1, "")
     return [
         Tick(n * step, f"{n * step / unit:.{decimals}f}{suffix if n else ''}") for n in range(first, last + 1)

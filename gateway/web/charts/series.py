@@ -56,6 +56,13 @@ class PointCharts:
             charts.append(self._measured("tilt", self._limits.tilt_above, least_range=0.1))
         return [replace(chart, forecast=forecast) for chart in (*charts, self._rain())]
 
+    @property
+    def simulated(self) -> bool:
+        """Judged by the period's two ends, which is all that a live view can afford to read."""
+        period = (self._point, None, self._start, self._end)
+        ends = (next(self._records.between(*period, newest_first=last), None) for last in (False, True))
+        return self.config.is_simulated(self._point) or any(r and r.origin == "simulated" for r in ends)
+
     def displacement(self) -> Chart:
         chart = self._of_motion("displacement", [row.displacement_mm for row in self.motion])
         return replace(chart, limits=self._limits.displacement_above, either_way=True, least_range=10)

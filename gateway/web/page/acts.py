@@ -64,13 +64,8 @@ class Acts:
 
     def ask(self) -> dict[str, Any]:
         given, cloud = _body(Question), self._site.config.cloud
-        if not self._questions.acquire(blocking=False):
-            abort(429)
-        try:
-            wait = _LOCAL_ANSWER_SECONDS + (cloud.deadline if cloud else 0)
-            answer = self._call("ask", wait=wait, text=given.text, user=given.user, via="web")
-        finally:
-            self._questions.release()
+        seconds = _LOCAL_ANSWER_SECONDS + (cloud.deadline if cloud else 0)
+        answer = self._assistant("ask", seconds, text=given.text, user=given.user, via="web")
         # An answer says "3 s ago", and may stay on the screen for days.
         voice = self._site.voice
         return {
@@ -80,8 +75,17 @@ class Acts:
         } | {key: answer[key] for key in ("id", "answer", "answered_by", "sources")}
 
     def feedback(self) -> dict[str, Any]:
-        self._call("feedback", **msgspec.structs.asdict(_body(Rating)))
+        self._assistant("feedback", _LOCAL_ANSWER_SECONDS, **msgspec.structs.asdict(_body(Rating)))
         return {"ok": True}
+
+    def _assistant(self, name: str, seconds: float, /, **arguments: object) -> Any:
+        if not self._questions.acquire(blocking=False):
+            abort(429)
+        try:
+            # The daemon's own account of a late worker says more than a timeout here would.
+            return self._call("worker", wait=seconds + 5, name=name, arguments=arguments, seconds=seconds)
+        finally:
+            self._questions.release()
 
     def _call(self, op: str, /, **arguments: Any) -> Any:
         return control.call(self._site.config.site.state_dir, op, **arguments)

@@ -48,10 +48,11 @@ class Views:
             window = WINDOWS.get(request.args.get("window", "")) or fitting_window(
                 archive.records, card.point, assessment, now
             )
-            charts = PointCharts(archive, config, card.point, now - window, now).all(card.forecast)
+            charts = PointCharts(archive, config, card.point, now - window, now)
+            simulated, drawn = charts.simulated, charts.all(card.forecast)
         return fill(
-            "charts.html", self._site.voice, card=card, charts=charts, start=now - window, end=now,
-            remarks=assessment.remarks if assessment else (),
+            "charts.html", self._site.voice, card=card, charts=drawn, start=now - window, end=now,
+            simulated=simulated, remarks=assessment.remarks if assessment else (),
             redraw=redraw_seconds(window),
         )  # fmt: skip
 

@@ -3,7 +3,7 @@
 import { remembered, request } from "./server.js";
 
 const ANSWER_SECONDS = 360;
-const RATING_SECONDS = 15;
+const RATING_SECONDS = 40;
 const MOST_LINES = 100;
 
 const [form, talk, template] = ["ask", "talk", "answer"].map((id) => document.getElementById(id));
