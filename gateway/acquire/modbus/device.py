@@ -15,11 +15,13 @@ from gateway.acquire.driver import Surroundings
 from gateway.acquire.modbus.bus import Bus, NoReplyError
 from gateway.acquire.switches import CHECK_EVERY, Demand, Report
 from gateway.config.boards import Board, Register
-from gateway.text import Phrase, phrase
+from gateway.text import phrase
 
 _FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float32": ">f"}
 _REQUESTS = {3: ReadHoldingRegistersRequest, 4: ReadInputRegistersRequest}
 _REFUSALS_BEFORE_FAULT = 3
+_IGNORED = 0
+"""In place of an exception code, where a device gave no reply at all."""
 # A TCP gateway sends these for a device that did not answer it.
 _GATEWAY_HEARD_NOTHING = (10, 11)
 
@@ -100,7 +102,7 @@ class Device:
         except NoReplyError as error:
             # Some devices ignore an address that they lack. This one has just answered another.
             if error.retry_at is None and register is not self._board.registers[0]:
-                self._note_refusal(register, phrase("boards.register_ignored"))
+                self._note_refusal(register, _IGNORED)
             raise
         decoded: list[Decoded]
         if reply.isError():
@@ -110,8 +112,7 @@ class Device:
         else:
             decoded = self._samples(register, stored_value(register, reply.registers))
         self._sink.heard(self._name, bus.take_raw(), decoded)
-        refusal = phrase("boards.register_refused", code=reply.exception_code) if reply.isError() else None
-        self._note_refusal(register, refusal)
+        self._note_refusal(register, reply.exception_code if reply.isError() else None)
 
     def _samples(self, register: Register, stored: float) -> list[Decoded]:
         if not math.isfinite(stored) or (
@@ -126,14 +127,15 @@ class Device:
             self._store.keep(self._counter_key, [self._counter_source(register), counter.total])
         return [] if rain is None else [Sample("rain", rain)]
 
-    def _note_refusal(self, register: Register, refusal: Phrase | None) -> None:
+    def _note_refusal(self, register: Register, code: int | None) -> None:
         """A mistyped address would otherwise go unseen beside the registers that work."""
         before = self._refusals.get(register.quantity)
-        refusals = self._refusals[register.quantity] = (before or 0) + 1 if refusal else 0
+        refusals = self._refusals[register.quantity] = (before or 0) + 1 if code is not None else 0
         subject = f"register:{register.quantity}"
-        if refusal and refusals == _REFUSALS_BEFORE_FAULT:
-            where = {"function": register.function, "address": register.address, **refusal.values}
-            reason = phrase(refusal.key, board=self._name, quantity=register.quantity, **where)
+        if refusals == _REFUSALS_BEFORE_FAULT:
+            key = "boards.register_ignored" if code == _IGNORED else "boards.register_refused"
+            where = {"function": register.function, "address": register.address, "code": code}
+            reason = phrase(key, board=self._name, quantity=register.quantity, **where)
             self._sink.board_fault(self._name, subject, reason)
         elif not refusals and before != 0:
             self._sink.board_fault(self._name, subject, None)
