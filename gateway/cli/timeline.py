@@ -29,7 +29,6 @@ def timeline(
 ) -> None:
     """Show what the box knew and who did what, oldest first."""
     from gateway.archive.reader import Archive
-    from gateway.events import find_alert
     from gateway.service import timeline as service
 
     config = invocation.config
@@ -39,7 +38,7 @@ def timeline(
     low, high = parse_period(invocation, start, end)
     shown = 0
     with Archive(config.site.state_dir) as archive:
-        wanted = alert and find_alert(alert, archive.log.alerts()).id
+        wanted = alert and service.named_alert(archive, alert).id
         for event in service.events(archive, stored_point(config, archive, point), low, high):
             if wanted and wanted != event.data.get("id" if event.kind == "alert" else "alert"):
                 continue

@@ -8,7 +8,6 @@ import shutil
 import signal
 import sqlite3
 import sys
-import tempfile
 import time
 from contextlib import closing
 from datetime import datetime
@@ -23,7 +22,7 @@ from gateway.archive.salvage import vanished
 from gateway.errors import UserError
 from gateway.memory.snapshot import snapshot
 from gateway.readings import utc
-from gateway.service.bundles import Manifest, choose_target, write_bundle
+from gateway.service.bundles import Manifest, choose_target, work_beside, write_bundle
 
 KIND = "backup"
 
@@ -68,8 +67,7 @@ def back_up(state_dir: Path, site: str, destination: str) -> tuple[Path, BackupM
     for abandoned in target.parent.glob(f"{_WORK_PREFIX}*"):
         if abs(now - abandoned.stat().st_mtime) > _ABANDONED_SECONDS:
             shutil.rmtree(abandoned, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=_WORK_PREFIX, dir=target.parent) as folder:
-        work = Path(folder)
+    with work_beside(target, _WORK_PREFIX) as work:
         # The memory first: its place in the event log must not be ahead of the copied log.
         files = {f"memory/{path.name}": path for path in snapshot(state_dir, work / "memory")}
         for name, path in files.items():

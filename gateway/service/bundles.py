@@ -4,6 +4,8 @@ import errno
 import hashlib
 import os
 import re
+import sqlite3
+import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -46,6 +48,22 @@ def _copy(source: IO[bytes], target: IO[bytes] | None, most: int = 2**62) -> Mem
         if target:
             target.write(chunk)
     return Member(size, digest.hexdigest())
+
+
+@contextmanager
+def work_beside(target: Path, prefix: str) -> Iterator[Path]:
+    """A scratch folder. A destination that is full or read-only is named as the cause."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent) as folder:
+            yield Path(folder)
+    except OSError as error:
+        if error.filename and prefix not in str(error.filename):
+            raise
+        raise UserError("recovery.cannot_write", folder=str(target.parent), detail=error.strerror) from None
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+            raise
+        raise UserError("recovery.cannot_write", folder=str(target.parent), detail=str(error)) from None
 
 
 def write_bundle(target: Path, work: Path, manifest: Manifest, files: Mapping[str, Path]) -> None:

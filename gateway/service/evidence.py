@@ -5,7 +5,6 @@ by `_extracts`, and the check makes them again, so neither can be altered withou
 """
 
 import io
-import tempfile
 import time
 from collections.abc import Iterable
 from datetime import datetime
@@ -22,10 +21,10 @@ from gateway.archive.chain import Link
 from gateway.archive.reader import Archive
 from gateway.config import Config
 from gateway.errors import UserError
-from gateway.events import Alert, find_alert
+from gateway.events import Alert
 from gateway.readings import published, utc
 from gateway.service import timeline
-from gateway.service.bundles import Manifest, choose_target, open_bundle, write_bundle
+from gateway.service.bundles import Manifest, choose_target, open_bundle, work_beside, write_bundle
 from gateway.tables.writing import as_text, write_csv
 
 KIND = "evidence"
@@ -165,7 +164,7 @@ def _stretch(archive: Archive, alert: Alert) -> tuple[int, int]:
 def export(config: Config, name: str, destination: str, by: str) -> Path:
     with Archive(config.site.state_dir) as archive:
         archive.db.execute("BEGIN")
-        alert = find_alert(name, archive.log.alerts())
+        alert = timeline.named_alert(archive, name)
         target = choose_target(destination, f"evidence-{alert.id}", KIND)
         first, last = _stretch(archive, alert)
         entries = _entries(chain.links(archive.db, first - 1, last))
@@ -204,11 +203,11 @@ def export(config: Config, name: str, destination: str, by: str) -> Path:
             before=before[0] if before else "", records_cut=next(found, None) is not None,
             salvage_gaps=[number for number in archive.kept(chain.GAPS_KEY, []) if first <= number <= last],
         )  # fmt: skip
-    with tempfile.TemporaryDirectory(prefix=".slopegate-", dir=target.parent) as folder:
-        paths = {name: Path(folder, name) for name in files}
+    with work_beside(target, ".slopegate-evidence-") as work:
+        paths = {name: work / name for name in files}
         for name, path in paths.items():
             path.write_bytes(files[name])
-        write_bundle(target, Path(folder), manifest, paths)
+        write_bundle(target, work, manifest, paths)
     return target
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from gateway.archive import notices
 from gateway.archive.reader import Archive
 from gateway.config import Config
-from gateway.events import Event
+from gateway.errors import UserError
+from gateway.events import Alert, Event, find_alert
 from gateway.patrol.wording import reworded
 from gateway.readings import utc
 from gateway.text import Voice
@@ -32,6 +33,16 @@ def events(archive: Archive, point: str | None, start: float | None, end: float 
     for event in chain(logged, waiting):
         if point is None or event.point in (point, None):
             yield event
+
+
+def named_alert(archive: Archive, name: str) -> Alert:
+    """Open or closed."""
+    try:
+        return find_alert(name, archive.log.alerts())
+    except UserError as error:
+        if error.phrase.key == "alert.not_found":
+            raise UserError("timeline.no_alert", name=name[:80]) from None
+        raise
 
 
 def is_routine(event: Event) -> bool:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import resource
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -167,6 +168,18 @@ def test_a_backup_replaces_only_a_backup(site, backup):
     ):
         with pytest.raises(UserError, match=cause):
             back_up(site.state_dir, "k12", str(target))
+
+
+def test_a_destination_that_fills_up_is_named_and_keeps_the_backup_before(site, backup):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    before = backup.read_bytes()
+    assert (
+        f"Writing in {backup.parent} failed"
+        in site.run("backup", backup, status=1, preexec_fn=limit_files).stderr
+    )
+    assert backup.read_bytes() == before
 
 
 def test_a_damaged_archive_is_never_passed_as_a_good_backup(site, backup):
