@@ -111,7 +111,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, default=200)
     parser.add_argument("--batches", type=int, default=20, help=f"of {BATCH_RECORDS} records, for each site")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     sites, batches = [f"k{number}" for number in range(options.sites)], backlog(options.batches)
     rows = options.sites * options.batches * BATCH_RECORDS

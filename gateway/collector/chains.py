@@ -4,9 +4,11 @@ A site has three chains: live readings, imported history, and alerts with events
 the one before it, so it accounts for every number from there to its own, used or skipped.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from gateway.archive.sequence import FIRST_LIVE
@@ -67,7 +69,7 @@ class Account:
         )
         for site, chain, after, upto in db.execute(
             "SELECT site, chain, lower(part) - 1, upper(part) - 1 FROM chains, unnest(received) AS part"
-            " WHERE site = ANY(%s) AND chain <> 'events'",
+            " WHERE site = ANY(%s) AND chain <> 'events' ORDER BY 3",
             (sites,),
         ):
             self._known[site, chain].append((after, upto))
@@ -77,8 +79,11 @@ class Account:
         fresh = True
         for run in runs_of(news.readings):
             known = self._known[news.site, run.chain]
-            fresh = fresh and not any(run.after < upto and after < run.upto for after, upto in known)
-            _extend(known, run)
+            first = bisect_right(known, run.after, key=itemgetter(1))
+            end = bisect_left(known, run.upto, key=itemgetter(0))
+            overlapped = [*known[first:end], (run.after, run.upto)]
+            known[first:end] = [(min(each[0] for each in overlapped), max(each[1] for each in overlapped))]
+            fresh = fresh and first == end
             self._receive(news.site, run)
         for alert, _ in news.alerts:
             self._receive(news.site, _link("events", alert.seq, alert.prev))
@@ -100,7 +105,8 @@ class Account:
 
     def _receive(self, site: str, run: Run) -> None:
         parts = self._changes[site, run.chain]
-        if not _extend(parts["received"], run) and run.linked:
+        parts["received"].append((run.after, run.upto))
+        if run.linked:
             parts["named"].append((run.after - 1, run.after))
 
     def _name_tails(self, site: str, tails: Tails) -> None:
@@ -116,15 +122,6 @@ class Account:
                 self._changes[site, "events" if reply.of == "events" else of_readings]["absent"].append(
                     (after, upto)
                 )
-
-
-def _extend(stretches: list[Stretch], run: Run) -> bool:
-    """Add a run. True if it went on from the last."""
-    if stretches and stretches[-1][1] == run.after:
-        stretches[-1] = (stretches[-1][0], run.upto)
-        return True
-    stretches.append((run.after, run.upto))
-    return False
 
 
 def _literal(stretches: Iterable[Stretch]) -> str:

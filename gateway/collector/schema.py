@@ -11,7 +11,7 @@ Database = psycopg.Connection[tuple[Any, ...]]
 
 OLDEST_POSTGRES = 14
 # Advisory locks share one space with the database's other users: these spell "slo" and a digit.
-MIGRATION_LOCK, ROUNDS_LOCK, SEAT_LOCKS = 0x736C6F30, 0x736C6F31, 0x736C6F32
+MIGRATION_LOCK, ROUNDS_LOCK, SEAT_LOCKS, SET_ASIDE_LOCK = range(0x736C6F30, 0x736C6F34)
 
 MIGRATIONS = (
     """

@@ -26,7 +26,7 @@ from gateway.uplink.mqtt.session import LinkError, tls_context
 
 log = logging.getLogger(__name__)
 
-WINDOW_MESSAGES = 400
+WINDOW_MESSAGES = 800
 _SESSION_SECONDS = 30 * 86400
 _KEEPALIVE_SECONDS = 60
 _ANSWER_SECONDS = 20.0
@@ -87,6 +87,7 @@ class Seat:
         for message in self.messages[:count]:
             self._client.ack(message.mid, message.qos)
         del self.messages[:count]
+        self.heard_at = time.monotonic()
 
     def close(self) -> None:
         link = self._client.socket()

@@ -7,6 +7,7 @@ whatever was not acknowledged.
 import logging
 import ssl
 import time
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import count
 from typing import NamedTuple
@@ -88,6 +89,7 @@ class Collector:
             db.execute(_SESSION_SETTINGS)
             migrate(db)
             seats = opened.enter_context(closing(_Seats(db, settings.broker)))
+            writer = opened.enter_context(ThreadPoolExecutor(1))
             own = seats.take_first_free()
             rounds = Rounds(db, own.publish, settings.voice, settings.silent_after, settings.resend_after)
             log.info("collecting from %s in seat %d", settings.broker.url, own.number)
@@ -95,33 +97,36 @@ class Collector:
             period = min(_LONGEST_ROUND_SECONDS, settings.silent_after / 2, settings.resend_after / 2)
             began = next_round = time.monotonic()
             while not self._stopping:
-                _gather(seats.held)
-                _commit(db, seats.held)
+                if not any(seat.messages for seat in seats.held):
+                    _gather(seats.held, _GATHER_SECONDS)
+                _commit(db, seats.held, writer)
                 if (now := time.monotonic()) >= next_round:
                     seats.look_after_empty_ones()
                     rounds.make(listening_for=now - began)
                     next_round = time.monotonic() + period
 
 
-def _gather(seats: list[Seat]) -> None:
-    Seat.pump(seats, 0 if any(seat.messages for seat in seats) else _GATHER_SECONDS)
+def _gather(seats: list[Seat], patience: float) -> None:
+    Seat.pump(seats, patience)
     deadline = time.monotonic() + _GATHER_SECONDS
     while time.monotonic() < deadline and Seat.pump(seats, _LULL_SECONDS):
         if any(len(seat.messages) >= WINDOW_MESSAGES for seat in seats):
             return
 
 
-def _commit(db: Database, seats: list[Seat]) -> None:
+def _commit(db: Database, seats: list[Seat], writer: Executor) -> None:
+    """The next half of the window is read while the database works on this one."""
     for seat in seats:
         batch, size = [], 0
-        for message in seat.messages:
+        for message in seat.messages[: WINDOW_MESSAGES // 2]:
             batch.append(Message(message.topic, bytes(message.payload)))
             if (size := size + len(message.payload)) > _BATCH_BYTES:
                 break
         if batch:
-            store(db, batch)
+            stored = writer.submit(store, db, batch)
+            _gather(seats, 0)
+            stored.result()
             seat.acknowledge(len(batch))
-            seat.heard_at = time.monotonic()
 
 
 class _Seats:

@@ -11,7 +11,7 @@ import psycopg
 
 from gateway.collector.chains import Account
 from gateway.collector.messages import AlertChange, Correction, Message, News, Reading, SiteEvent, read
-from gateway.collector.schema import Database
+from gateway.collector.schema import SET_ASIDE_LOCK, Database
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,12 @@ _alert_row = attrgetter(
 )
 
 # What only the database or date arithmetic can find wrong with a message.
-_UNSTORABLE = (psycopg.DataError, psycopg.errors.ProgramLimitExceeded, OverflowError)
+_UNSTORABLE = (
+    psycopg.DataError,
+    psycopg.errors.ProgramLimitExceeded,
+    psycopg.errors.StatementTooComplex,
+    OverflowError,
+)
 
 # Locking the sites' rows, in one order, is what keeps collectors out of each other's way.
 # A will is the broker's word, not the site's, so it is no contact.
@@ -122,7 +127,7 @@ def _copy(db: Database, table: str, batch: list[News]) -> None:
         return
     with db.cursor() as cursor, cursor.copy(f"COPY {table} ({_COLUMNS}) FROM STDIN (FORMAT binary)") as copy:
         copy.set_types(list(READING_COLUMNS.values()))
-        for news in batch:
+        for news in sorted(batch, key=attrgetter("site")):  # Neighbours share index pages.
             for reading in news.readings:
                 reading.site = news.site
                 copy.write_row(_row_of(reading))
@@ -184,6 +189,7 @@ def _store_event(db: Database, site: str, event: SiteEvent, correction: Correcti
 
 
 def _set_aside(db: Database, message: Message, reason: str) -> None:
+    db.execute("SELECT pg_advisory_xact_lock(%s)", (SET_ASIDE_LOCK,))  # Or two collectors could deadlock.
     digest = hashlib.sha256(message.topic.encode() + b"\0" + message.payload).digest()
     reason = repr(reason[:300])[1:-1]
     kept = b"" if message.topic.endswith("/replies") else message.payload[:SET_ASIDE_BYTES]

@@ -2,13 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
 from gateway.config import kinds
 from gateway.config.schema import ConfigError, Key, Section
-from gateway.events import AlertKind
 from gateway.levels import Level
+
+ALERT_KINDS = ("movement", "rain", "fault", "manual")
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
 _MAIL_PORTS = {"smtps": 465, "smtp": 587, "smtp+plain": 25}
@@ -73,9 +74,9 @@ class Notifier(Section, frozen=True, kw_only=True):
         Path | None, Key("The authority that signed the server's certificate.", kinds.PATH, "the system's")
     ] = None
     alerts: Annotated[
-        tuple[AlertKind, ...],
-        Key("The kinds of alert that it is told of.", kinds.list_of(kinds.one_of(*get_args(AlertKind)))),
-    ] = get_args(AlertKind)
+        tuple[str, ...],
+        Key("The kinds of alert that it is told of.", kinds.list_of(kinds.one_of(*ALERT_KINDS))),
+    ] = ALERT_KINDS
 
     def check(self) -> None:
         needed, allowed = _KEYS[self.service]

@@ -1,12 +1,12 @@
 """Real gateways, collectors, mosquitto and PostgreSQL, killed in turn."""
 
 import signal
-import sys
 from contextlib import ExitStack, closing
 from datetime import datetime
 
 import psycopg
 import pytest
+import trustme
 
 from gateway.archive.reader import Archive
 from tests.collector.traffic import message, records
@@ -15,10 +15,11 @@ from tests.dashboards.schemas import check_traffic
 from tests.dashboards.secured import PASSWORD, secured_broker
 from tests.support import postgres as pg
 from tests.support.broker import Broker
+from tests.support.machine import set_clock
 from tests.support.postgres import Postgres, query
 from tests.support.site import Site, json_lines, run
 from tests.support.slope import health, one_ranger, wait_for_samples
-from tests.support.waiting import PATIENCE, until
+from tests.support.waiting import PATIENCE, free_port, until
 from tests.support.wire import Wire
 
 pytestmark = pytest.mark.full
@@ -32,18 +33,18 @@ class Gateway:
         self.name = name
         self.site = stack.enter_context(closing(Site(folder / name)))
         self.wire = stack.enter_context(closing(Wire(folder / name / "tty"))).plug()
-        self.clock_set = folder / name / "clock-set"
+        set_clock(self.site, error=-86_400.25)
         mqtt = f'commands = {commands}\nhealth_every = "0.5s"\n{login}'
         file = one_ranger(self.site, self.wire, broker, interval=interval, mqtt=mqtt).config_file
         file.write_text(file.read_text().replace('id = "k12"', f'id = "{name}"'))
         self.wire.measure(1.23)
 
     def start(self):
-        self.site.start(prefix=[sys.executable, "-m", "tests.collector.late_clock", self.clock_set])
+        self.site.start()
         return self
 
     def set_clock(self):
-        self.clock_set.touch()
+        set_clock(self.site, synchronised=True)
         until(lambda: health(self.site, "clock")["trusted"])
 
     def hand_over(self):
@@ -188,6 +189,23 @@ def test_nothing_is_acknowledged_before_its_commit_and_an_absent_collectors_shar
     until(lambda: count(dsn) == 20, second.log)  # No gateway is there to send any again.
     until(lambda: query(dsn, "TABLE collector_seats") == [(1,)])
     assert "emptying seat 0" in second.log()
+
+
+def test_large_batches_come_over_tls_and_only_from_a_known_broker(stack, tmp_path, dsn, collector):
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+        pem := tmp_path / "broker.pem"
+    )
+    settings = f"allow_anonymous true\nlistener {port} 127.0.0.1\ncertfile {pem}\nkeyfile {pem}"
+    broker = stack.enter_context(closing(Broker(tmp_path / "broker", settings))).start()
+    url = f"mqtts://127.0.0.1:{port}"
+    assert "certificate verify failed" in run("collect", "--mqtt", url, "--database", dsn, status=1).stderr
+    collector(url, dsn, "--mqtt-ca-file", ca).start()
+    sender, chain = broker.subscribe("nothing"), records(range(1, 5001))
+    for at in range(0, 5000, 1000):
+        sender.publish(*message("readings", chain[at : at + 1000]))
+    until(lambda: count(dsn) == 5000)
 
 
 def test_what_a_full_queue_dropped_is_fetched_or_else_reported(stack, tmp_path, dsn, collector):

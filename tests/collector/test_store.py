@@ -106,13 +106,15 @@ def test_bad_messages_are_set_aside_and_counted_and_block_nothing(db):
         message("alerts", alert(8, message="a note with \0 in it")),
         message("readings", chain, site="not a site"),
         message("replies", {"id": "q", "ok": "perhaps", "answer": "private words"}),
+        message("health", b'{"too large for jsonb": 1e9999999}'),
+        message("points/north/state", {"time": utc(T0), "level": "normal"}),
         message("readings", chain[2:]),
     ]
     for _ in range(2):
         store(db, batch)
     assert rows(db, "SELECT site, seq FROM readings ORDER BY 2") == [("k12", live(1)), ("k12", live(3))]
     assert rows(db, "SELECT site, seq FROM alerts") == [("k12", live(8))]
-    assert {site.site: site.set_aside for site in overview(db).sites} == {"k12": 4, "": 1}
+    assert {site.site: site.set_aside for site in overview(db).sites} == {"k12": 5, "": 1}
     assert not rows(db, "SELECT 1 FROM set_aside WHERE position('private' IN payload) > 0")
 
 
@@ -218,6 +220,7 @@ def test_the_sql_in_the_manual_runs(db):
         "$__timeGroupAlias(time, $__interval)": "floor(extract(epoch FROM time) / 60) * 60 AS time",
         "$__timeFilter(time)": "true",
         "${site:sqlstring}": "'k12'",
+        "${point:sqlstring}": "'north','south'",
     }
     for macro, plain in macros.items():
         panel = panel.replace(macro, plain)

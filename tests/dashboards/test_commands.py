@@ -1,13 +1,14 @@
 """Commands over a real broker, and the schemas of all that passes over it."""
 
 import json
+import os
 import signal
 
 import jsonschema
 import pytest
 
 from gateway.archive.reader import Archive
-from gateway.daemon.remote import AUDITED_AT_ONCE
+from gateway.daemon.remote import AUDITED_AT_ONCE, MAX_QUESTIONS_AT_ONCE
 from tests.dashboards import schemas
 from tests.dashboards.commanding import EVERYTHING, TOPIC, command, report, send
 from tests.support.slope import one_ranger, settle, wait_for_alert
@@ -85,6 +86,18 @@ def test_a_question_is_answered_and_stays_out_of_the_audit_log(site, broker):
         "command_refused",
     ]
     assert "north slope" not in json.dumps(audit(site)) + site.log()
+
+
+def test_questions_that_hang_hold_up_no_acknowledgement(site, broker):
+    desk = start(site, broker)
+    until(lambda: site.status()["assistant"]["state"] in ("ready", "degraded"), site.log)
+    red = report(site)
+    os.kill(site.status()["assistant"]["pid"], signal.SIGSTOP)
+    for _ in range(MAX_QUESTIONS_AT_ONCE + 1):
+        desk.publish(TOPIC, command("ask", text="how is the north slope?"))
+    send(desk, "ack", alert=red["id"], by="li")
+    first = [(reply["command"], reply.get("error")) for reply in desk.payloads("replies")[:2]]
+    assert first == [("ask", "busy"), ("ack", None)]
 
 
 def test_refusals_are_answered_and_audited_and_change_nothing(site, broker):

@@ -1,10 +1,11 @@
 """From a red alert to a phone, through the real daemon."""
 
-import resource
+import os
 import signal
 
 from gateway.archive.reader import Archive
 from tests.dashboards.schemas import check
+from tests.support.machine import fill_disk
 from tests.support.receivers import PASSWORD, SECRET, TOKEN, Dripper, MailServer
 from tests.support.slope import health, one_ranger, wait_for_alert, wait_for_health
 from tests.support.waiting import until
@@ -22,12 +23,15 @@ def deliveries(site):
         return [(event.data["via"], event.data["ok"]) for event in archive.log.events(kinds=["delivery"])]
 
 
-def test_red_reaches_a_phone_on_a_full_disk_while_another_notifier_hangs(site, wire, bot, keep):
+def test_red_reaches_a_phone_with_the_disk_full_the_worker_frozen_and_a_notifier_hanging(
+    site, wire, bot, keep
+):
     hanging, duty, dripper = bot("hanging"), bot("duty", "dingtalk"), keep(Dripper())
     hanging.url_file.write_text(f"http://127.0.0.1:{dripper.port}/")
     tables = hanging.table('deadline = "5min"') + duty.table('alerts = ["movement"]')
     one_ranger(site, wire, more=tables).start()
-    resource.prlimit(site.daemon.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    os.kill(until(lambda: site.status()["assistant"]["pid"]), signal.SIGSTOP)
+    fill_disk(site)
     wire.measure(1.23)
     wait_for_health(site, "disk", lambda disk: not disk["writable"])
     until(lambda: dripper.callers)
@@ -35,7 +39,6 @@ def test_red_reaches_a_phone_on_a_full_disk_while_another_notifier_hangs(site, w
     red = wait_for_alert(site, level="red")
     assert red["id"] in duty.wait_for("k12 north: red movement alert\ndistance 0.25 m")
     until(lambda: site.status()["told"][red["id"]] == ["duty"], site.status)
-    assert site.status()["assistant"]["state"] != "ready"
     assert health(site, "notifiers")["hanging"]["waiting"] == 2
     assert not dripper.hung_up
     assert site.stop() == 0
@@ -80,6 +83,21 @@ def test_an_unanswered_drill_escalates_across_a_restart_until_acknowledged(site,
     for each in (duty, chief):
         assert "By: wang" in each.wait_for("acknowledged, still in force")
         assert all(text.startswith("slopegate [DRILL] ") for text in each.texts)
+
+
+def test_a_storm_of_yellows_keeps_to_the_limit_over_a_restart_and_red_still_goes_at_once(site, bot):
+    duty = bot("duty", "dingtalk")
+    site.configure(POINT + "".join(f"[points.p{n}]\n" for n in range(25)) + duty.table()).start()
+    for n in range(25):
+        site.call("raise", point=f"p{n}", level="yellow", by="li", why="a storm")
+    wait_for_health(site, "notifiers", lambda all: all["duty"]["sent"] >= 15)
+    site.stop()
+    site.start()
+    report(site)
+    assert duty.wait_for("red manual alert")
+    first_minute = [at for at in duty.times if at < duty.times[0] + 60]
+    assert len(first_minute) <= 16
+    assert len(duty.texts) == len(set(duty.texts))
 
 
 def test_a_silenced_alert_is_told_only_when_the_silence_ends(site, bot):

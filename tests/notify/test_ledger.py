@@ -1,12 +1,14 @@
 """Who is told what and when, and how fast."""
 
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.config.notify import Escalation, Notifier
+from gateway.events import AlertKind
 from gateway.uplink.notify.ledger import MAX_CLOSED_WAITING, Ledger
 from gateway.uplink.notify.pacing import Pace
 from tests.notify.samples import alert, changed
@@ -85,6 +87,10 @@ def test_a_contact_is_told_at_once_when_nobody_before_takes_the_alert():
     assert deliver(ledger) == ["chief alert"]
 
 
+def test_by_default_a_notifier_takes_every_kind_of_alert():
+    assert NOTIFIERS["duty"].alerts == get_args(AlertKind)
+
+
 def test_silence_is_quiet_and_its_end_is_not(ledger):
     ledger.note(red := alert(), 0)
     ledger.note(quiet := changed(red, "updated", silenced=True), 1)
@@ -136,6 +142,15 @@ def test_a_restart_goes_on_from_the_same_step_whatever_the_clock_says(ledger, wa
     again.note(red, 5)
     assert due == 5 or deliver(again, due - 1) == []
     assert deliver(again, due) == ["duty repeat", "chief escalation"]
+
+
+@pytest.mark.parametrize(("change", "told"), [("raised", "duty alert"), ("closed", "duty closed")])
+def test_a_change_that_was_committed_just_before_a_crash_is_still_told(ledger, change, told):
+    ledger.note(yellow := alert(level="yellow"), 0)
+    deliver(ledger)
+    again = Ledger(NOTIFIERS, CHAIN)
+    again.restore(ledger.save(0), {yellow.id: changed(yellow, change, level="red")}.get, 0, 0)
+    assert deliver(again) == [told]
 
 
 def test_a_notifier_added_by_a_reload_hears_what_is_unanswered(ledger):

@@ -58,7 +58,7 @@ class Bot:
 
     def __init__(self, folder, name, service="webhook", authority=None):
         self.name, self.service, self.authority = name, service, authority
-        self.texts, self.bodies, self.requests = [], [], []
+        self.texts, self.bodies, self.requests, self.times = [], [], [], []
         self.answer = None
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.bot = self
@@ -80,6 +80,7 @@ class Bot:
 
     def take(self, path, headers, body):
         self.requests.append(headers)
+        self.times.append(time.monotonic())
         if answer := self.answer:
             return answer
         query = {name: values[0] for name, values in parse_qs(urlsplit(path).query).items()}

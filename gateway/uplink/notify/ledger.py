@@ -20,6 +20,7 @@ MAX_CLOSED_WAITING = 200
 class Case(msgspec.Struct, omit_defaults=True):
     call_seq: int
     """The alert's newest change that called for attention."""
+    seen_seq: int = 0
     unanswered: int = 0
     """How many repeat periods have passed."""
     due: float | None = None
@@ -61,7 +62,8 @@ class Ledger:
             return
         self._alerts[alert.id] = alert
         case = self._cases.setdefault(alert.id, Case(alert.seq))
-        if alert.change in CALLS_FOR_ATTENTION:
+        case.seen_seq = alert.seq
+        if alert.change in CALLS_FOR_ATTENTION or before is None:
             case.call_seq = alert.seq
         if alert.silenced:
             case.owed.clear()
@@ -115,7 +117,11 @@ class Ledger:
     ) -> None:
         for key, case in msgspec.convert(saved, dict[str, Case]).items():
             if alert := find(key):
-                self._alerts[key], self._cases[key] = alert, _moved(case, -to_wall)
+                self._cases[key] = _moved(case, -to_wall)
+                if alert.seq > case.seen_seq:  # A crash came between the change's commit and ours.
+                    self.note(alert, now)
+                else:
+                    self._alerts[key] = alert
         self.reconfigure(self._notifiers, self._escalation, now)
 
     def reconfigure(self, notifiers: dict[str, Notifier], escalation: Escalation, now: float) -> None:
