@@ -16,9 +16,8 @@ Series = list[tuple[float, float]]
 
 
 class Slope(NamedTuple):
-    kind: str
     series: Series
-    failure: float | None = None
+    failure: float
 
 
 def between(rng: random.Random, low: float, high: float) -> float:
@@ -114,7 +113,7 @@ def failing(kind: str, seed: int) -> Slope:
     series = integrate(rng, speed, length - family.step / 4, family.step, rng.uniform(*family.waver))
     noise = between(rng, *family.noise)
     series = sensed(rng, series, noise, rng.choice((0, 2, 3)) * noise)
-    return Slope(kind, [each for each in series if rng.random() >= family.missing], START + length)
+    return Slope([each for each in series if rng.random() >= family.missing], START + length)
 
 
 def _stable(rng: random.Random, step: float, length: float) -> Series:
@@ -162,8 +161,8 @@ CREEPS: dict[str, Callable[[random.Random], Series]] = {
 }
 
 
-def creeping(kind: str, seed: int) -> Slope:
-    return Slope(kind, CREEPS[kind](random.Random(f"{kind} {seed}")))
+def creeping(kind: str, seed: int) -> Series:
+    return CREEPS[kind](random.Random(f"{kind} {seed}"))
 
 
 def as_displacement(series: Series) -> list[Record]:

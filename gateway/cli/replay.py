@@ -72,7 +72,9 @@ def replay(
             from gateway.archive.reader import Archive
 
             archive = opened.enter_context(Archive(config.site.state_dir))
-            records = patrol.stored(archive, config, stored_point(config, archive, hints.point), low, high)
+            records = patrol.stored(
+                archive, config, stored_point(invocation.config, archive, hints.point), low, high
+            )
         else:
             records = _read(str(file), hints, config, voice, low, high)
         if plot:

@@ -22,6 +22,7 @@ from gateway.text import load_area
 if TYPE_CHECKING:
     from gateway.assessment import Assessment
     from gateway.daemon.station import Station
+    from gateway.patrol.point import PointPatrol
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class TrendPatrol(Part):
         self._meanwhile: list[Record | Event] | None = None
         self._assessed = -inf
         self._kept: dict[str, tuple[float, object]] = {}
+        self._seen: dict[str, object] = {}
         self._spans: dict[str, int] = {}
         self._stopping = threading.Event()
 
@@ -75,6 +77,8 @@ class TrendPatrol(Part):
             self.archive_changed()
         elif is_remount(event) and event.point:
             self._patrol(event.point)
+        elif event.point and event.kind in ("alert", "audit"):
+            self._seen.pop(event.point, None)
 
     def tick(self, now: float) -> None:
         with self.station.lock:
@@ -83,9 +87,7 @@ class TrendPatrol(Part):
             if due:
                 self._assessed = steady
             for name, point in self.station.points.items():
-                # A sensor lost during acceleration raises the level, which must not wait for the round.
-                lost = point.troubles and any(track.accelerating for track in point.trend.tracks.values())
-                if due or lost or point.assessment is None:
+                if due or self._seen.get(name) != _situation(point):
                     self._patrol(name)
 
     def stop(self) -> None:
@@ -103,6 +105,7 @@ class TrendPatrol(Part):
         if name not in station.points or time.monotonic() < self._waiting.get(name, -inf):
             return
         station.points[name].assess(station.now())
+        self._seen[name] = _situation(station.points[name])
         station.review(name)
         if name in self._rebuilt:
             self._keep_anchors(name, station.points[name].trend)
@@ -171,6 +174,11 @@ class TrendPatrol(Part):
                 self._rebuilt.add(name)
                 self._waiting.pop(name, None)
                 self._patrol(name)
+
+
+def _situation(point: PointPatrol) -> object:
+    """What must not wait for the next round when it changes, such as a sensor lost during acceleration."""
+    return list(point.troubles), [(track.seam, track.imported) for track in point.trend.tracks.values()]
 
 
 def _catch_up(trend: Trend, point: str, meanwhile: list[Record | Event], done: int) -> int:

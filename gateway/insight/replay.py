@@ -15,6 +15,7 @@ from gateway.insight.trends import rebuild
 from gateway.insight.trends_seams import Seams
 from gateway.levels import Level
 from gateway.patrol.point import PointPatrol
+from gateway.patrol.trend import Trend
 from gateway.readings import Record, utc
 from gateway.text import Phrase
 
@@ -122,18 +123,20 @@ class Replay:
         for record in archive.records.between(point, None, start, end, good_only=True):
             name = record.point
             if name not in seams:
-                seams[name] = Seams(archive, name, start, end)
-                self._watch(name)
-                if start is not None and name in config.points:
-                    self._points[name].patrol.trend = rebuild(archive, config, name, start - 2 * _JUST_AFTER)
-                    self._points[name].patrol.trend.judge_history()
+                seams[name] = Seams(archive, name, None if start is None else record.time, end)
+                has_past = start is not None and name in config.points
+                self._watch(
+                    name, rebuild(archive, config, name, record.time - 2 * _JUST_AFTER) if has_past else None
+                )
             seams[name].cross(self._points[name].patrol.trend, record)
             yield record
 
-    def _watch(self, name: str) -> _Watched:
+    def _watch(self, name: str, trend: Trend | None = None) -> _Watched:
         point = self._config.points.get(name) if self._config else None
         watched = self._points[name] = _Watched(name, point or Point())
+        watched.patrol.trend = trend or watched.patrol.trend
         watched.patrol.trend.judge_history()
+        watched.patrol.trend.with_figures = self.on_assessment is not None
         return watched
 
     def _take(self, watched: _Watched, record: Record) -> bool:

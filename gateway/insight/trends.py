@@ -121,19 +121,23 @@ def motion(
             rows[source][place] = Motion(
                 time, round(track.jumps.displacement, 2), velocity, velocity and 1 / abs(velocity)
             )
+    for source, track in trend.tracks.items():
+        # A collapse ends a series with a jump that no later reading confirms.
+        held = (
+            Motion(time, round(reading - track.jumps.zero, 2), None, None)
+            for time, reading in track.jumps.held
+        )
+        rows[source] |= {row.time: row for row in held if row.time >= start}
     return sorted(next((found.values() for found in rows.values() if found), ()))
 
 
 def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
-    if end - start > _HOURS_UP_TO:
-        return past.coarse(quantity, None, end, DAY)
     lead_in = start - _LEAD_IN_ROWS * slot
-    days_end = lead_in // DAY * DAY
-    days = past.coarse(quantity, None, days_end, DAY)
     records = _sampled(past, quantity, lead_in, end, slot) if end - start <= _RECORDS_UP_TO else []
-    hours_end = records[0].time // HOUR * HOUR if records else end
-    hours = past.coarse(quantity, days_end if days else None, hours_end, HOUR)
-    return days + (hours or ([] if records else past.coarse(quantity, days_end, end, DAY))) + records
+    # No roll-up can stand for the unfinished hour.
+    records = records or past.records(quantity, end // HOUR * HOUR, end, 1, newest_first=True)
+    hours_from = lead_in if end - start <= _HOURS_UP_TO else end
+    return past.tiered(quantity, None, hours_from, records[0].time if records else end) + records
 
 
 def _sampled(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
@@ -142,8 +146,7 @@ def _sampled(past: Past, quantity: str, start: float, end: float, slot: float) -
     records = past.records(quantity, start, end, _RECORDS_A_ROW * slots)
     if len(records) < _RECORDS_A_ROW * slots:
         return records
-    firsts = (past.records(quantity, start + n * slot, start + (n + 1) * slot, 1) for n in range(slots))
-    return [each for first in firsts for each in first] + past.records(
+    return past.sampled(quantity, start, end, slots) + past.records(
         quantity, start, end, 1, newest_first=True
     )
 

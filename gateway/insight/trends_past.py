@@ -1,7 +1,7 @@
 """Reads a point's past for a trend: records where it is recent, and roll-ups where it is old."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from firmware_protocol import RTK_FIXED
 from gateway.archive.reader import Archive
@@ -18,6 +18,7 @@ _FEWEST_RECORDS = 400
 _RECORDS_FOR = 3 * DAY
 _HOURS_FOR = 14 * DAY
 _DRY_RECORD_EVERY = 600
+_IN_A_BROKEN_HOUR = 120
 _AT_A_SEAM = 3
 # A roll-up whose range is this many times its neighbours' holds a jump, which its mean would smear.
 _JUMPY = 4
@@ -34,22 +35,32 @@ class Past:
     def until(self, quantity: str, start: float | None, end: float | None) -> list[Record]:
         """From `start`, or from the very first, ever finer towards `end`."""
         recent = self._recent(quantity, end)
-        hours_end = recent[0].time // HOUR * HOUR if recent else end
-        last_days = (
-            self._records.rollups(self._point, quantity, start, hours_end, DAY)[-1:] if not recent else []
-        )
-        newest = recent[0].time if recent else last_days[0].time if last_days else None
-        if newest is None:
+        if recent:
+            newest = end = recent[0].time
+            if quantity != "rain":
+                recent = self.sampled(quantity, end // HOUR * HOUR, end, _IN_A_BROKEN_HOUR) + recent
+        elif days := self._records.rollups(self._point, quantity, start, end, DAY):
+            newest = days[-1].time
+        else:
             return []
-        days_end = (newest - _HOURS_FOR) // DAY * DAY
-        hours = self.coarse(quantity, days_end, hours_end, HOUR)
-        if not hours:
-            days_end = newest // DAY * DAY if recent else newest + 1
-        return self.coarse(quantity, start, days_end, DAY) + hours + recent
+        return self.tiered(quantity, start, newest - _HOURS_FOR, end) + recent
 
-    def coarse(self, quantity: str, start: float | None, end: float | None, width: int) -> list[Record]:
+    def tiered(
+        self, quantity: str, start: float | None, hours_from: float, end: float | None
+    ) -> list[Record]:
+        """Daily roll-ups, then hourly ones as far as they are still kept."""
+        hours_from = hours_from // DAY * DAY
+        days = self.coarse(quantity, start, hours_from, DAY)
+        hours = self.coarse(quantity, hours_from, end, HOUR, opening=start is None and not days)
+        return days + (hours or self.coarse(quantity, hours_from, end, DAY))
+
+    def coarse(
+        self, quantity: str, start: float | None, end: float | None, width: int, *, opening: bool = False
+    ) -> list[Record]:
         """Roll-ups as records. Those that mix two zeros give way to the records on either side."""
-        rollups = self._records.rollups(self._point, quantity, start, end, width)
+        # The hour or day that `end` falls in may hold later records.
+        whole = None if end is None else end // width * width
+        rollups = self._records.rollups(self._point, quantity, start, whole, width)
         if quantity in POSITION:
             rollups = [each for each in rollups if each.fix == RTK_FIXED]
         if not rollups or quantity in ("rain", "temperature"):
@@ -63,7 +74,7 @@ class Past:
         for time in remounts:
             found += self.records(quantity, low, time, _AT_A_SEAM, newest_first=True)
             found += self.records(quantity, time, high, _AT_A_SEAM)
-        if start is None and (first := self.records(quantity, low, rollups[0].time, 1)):
+        if (opening or start is None) and (first := self.records(quantity, low, rollups[0].time, 1)):
             found += first  # The baseline is a reading, not a day's mean.
         return found
 
@@ -74,6 +85,12 @@ class Past:
             self._point, quantity, start, end, good_only=True, newest_first=newest_first
         )
         return list(islice(found, most))
+
+    def sampled(self, quantity: str, start: float, end: float, slots: int) -> list[Record]:
+        """The first record of each of so many equal slots."""
+        bounds = (start + (end - start) * n / slots for n in range(slots + 1))
+        any_at_all = self.records(quantity, start, end, 1)
+        return [r for slot in pairwise(bounds) if any_at_all for r in self.records(quantity, *slot, 1)]
 
     def has_data_before(self, quantity: str, time: float) -> bool:
         older = self._records.rollups(self._point, quantity, None, time, DAY)

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from firmware_protocol import RTK_FIXED
 from gateway.assessment import Assessment, Source
 from gateway.config.points import Point
-from gateway.levels import RANK, UNKNOWN, Finding
+from gateway.levels import NORMAL, RANK, UNKNOWN, Finding
 from gateway.patrol.sensors import stale_after
 from gateway.patrol.trend import grading
-from gateway.patrol.trend.figures import figures_of, remarks_on
+from gateway.patrol.trend.figures import Figures, add_figures, outlook, remarks_on
 from gateway.patrol.trend.rain import Rain
 from gateway.patrol.trend.sources import Air, Position
 from gateway.patrol.trend.track import Anchor, Track
@@ -32,6 +32,8 @@ class Trend:
 
     def __init__(self, point: Point) -> None:
         self.tracks: dict[Source, Track] = {}
+        self.with_figures = True
+        """A replay that draws nothing needs only levels and forecasts, and is faster without the rest."""
         self._point = point
         self._air = Air()
         self._position = Position()
@@ -121,11 +123,14 @@ class Trend:
         rain = self._rain.assess(now, point)
         tightened = point.rain_tightens if rain.wet else 1.0
         remarks: list[Phrase] = []
-        movement, figures = UNKNOWN, {"no_forecast": _NO_DATA}
+        movement = UNKNOWN
+        figures: Figures = {"no_forecast": _NO_DATA}
         if self.tracks:
             track = self._leading_track(now, tightened)
-            figures, calm = figures_of(track, point, tightened, now)
-            remarks = remarks_on(track)
+            figures, calm = outlook(track, now), NORMAL
+            if self.with_figures:
+                calm = add_figures(figures, track, point, tightened, now)
+                remarks = remarks_on(track)
             lost = lost or (len(self.tracks) > 1 and self.is_silent(track, now))
             movement = _finding_of(track, calm, lost, remarks)
             if rain.wet and tightened < 1:
@@ -140,7 +145,7 @@ class Trend:
             rain_antecedent_mm=rain.antecedent,
             rain_time=None if rain.time is None else utc(rain.time),
             remarks=(*remarks, *rain.remarks),
-            **figures,  # type: ignore[arg-type]
+            **figures,
         )
 
     def assess_unwatched(self, now: float) -> Assessment:
@@ -200,7 +205,7 @@ class Trend:
 
 
 def _finding_of(track: Track, calm: Finding, lost: bool, remarks: list[Phrase]) -> Finding:
-    finding = track.finding
+    finding = track.finding or (track.last_jump() if lost else None)
     if track.imported:
         remarks.append(phrase("trend.remark.history", level=(finding or calm).level, at=track.newest))
         remarks += finding.reasons if finding else ()

@@ -20,46 +20,59 @@ _FORESEEABLE = 5 * 365 * DAY
 _STEP_IS_NEWS = 7 * DAY
 
 _TOO_FEW = phrase("trend.normal.too_few")
-_NO_FORECAST = {why: phrase(f"trend.no_forecast.{why}") for why in ("still", "steady", "no_trend", "slight")}
+_NO_FORECAST = {
+    why: phrase(f"trend.no_forecast.{why}") for why in ("too_few", "still", "steady", "no_trend", "slight")
+}
 
 Figures = dict[str, Any]
 
 
-def figures_of(track: Track, point: Point, tightened: float, now: float) -> tuple[Figures, Finding]:
-    """Fields for an `Assessment`, and the finding to give when there is nothing to warn of."""
-    history, noise, moving = track.history, track.noise, track.kinematics
-    figures: Figures = {
-        "source": track.source,
-        "data_time": utc(track.newest),
-        "baseline_time": utc(track.baseline_time),
-        "displacement_mm": round(track.jumps.displacement, 2) + 0.0,
+def outlook(track: Track, now: float) -> Figures:
+    """The forecast or why there is none, as fields for an `Assessment`."""
+    failure, moving = track.failure, track.kinematics
+    if failure and now <= failure.latest:
+        return {"forecast": Forecast(*map(utc, failure))}
+    if failure:
+        return {"no_forecast": phrase("trend.no_forecast.passed", at=round(failure.likely))}
+    if moving.acceleration:
+        return {"no_forecast": _NO_FORECAST["slight" if moving.failure else "no_trend"]}
+    return {
+        "no_forecast": _NO_FORECAST["steady" if moving.present else "too_few" if _is_new(track) else "still"]
     }
+
+
+def add_figures(figures: Figures, track: Track, point: Point, tightened: float, now: float) -> Finding:
+    """Add the other fields, and return the finding to give when there is nothing to warn of."""
+    history, noise, moving = track.history, track.noise, track.kinematics
+    figures.update(
+        source=track.source,
+        data_time=utc(track.newest),
+        baseline_time=utc(track.baseline_time),
+        displacement_mm=round(track.jumps.displacement, 2) + 0.0,
+    )
     if track.source != "gnss":
         figures["baseline"] = round(track.baseline / (-1000 if track.source == "distance" else 1), 6)
-    watched = history.newest - history.first
-    if len(history) < _FEWEST_READINGS or watched < _FEWEST_SECONDS:
-        figures["no_forecast"] = phrase("trend.no_forecast.too_few")
-        return figures, Finding("normal", (_TOO_FEW,))
-    span = min(watched, max(DAY, 3 * noise.interval))
-    detectable = round(_detectable(track, span), 1)
-    figures["noise_mm"] = round(noise.error(), 3)
-    figures["detectable_mm"], figures["detectable_window_s"] = detectable, round(span)
-    _add_forecast(figures, track, now)
+    if _is_new(track):
+        return Finding("normal", (_TOO_FEW,))
+    span = min(history.newest - history.first, max(DAY, 3 * noise.interval))
+    least = round(_detectable(track, span), 1)
+    figures.update(noise_mm=round(noise.error(), 3), detectable_mm=least, detectable_window_s=round(span))
     if not (present := moving.present):
-        return figures, Finding(
-            "normal", (phrase("trend.normal.still", least=detectable, seconds=round(span)),)
-        )
-    velocity = figures["velocity_mm_day"] = rounded(present.way * present.latest * DAY)
-    figures["velocity_error_mm_day"] = rounded(present.error * DAY)
-    figures["velocity_window_s"] = round(present.latest_span, 1)
+        return Finding("normal", (phrase("trend.normal.still", least=least, seconds=round(span)),))
+    velocity = rounded(present.way * present.latest * DAY)
+    figures.update(
+        velocity_mm_day=velocity,
+        velocity_error_mm_day=rounded(present.error * DAY),
+        velocity_window_s=round(present.latest_span, 1),
+        next_limit=_next_limit(track, point, tightened, now),
+    )
     if rise := moving.acceleration:
         figures["acceleration_mm_day2"] = rounded(present.way * rise.rate * DAY * DAY)
         figures["onset"] = utc(history.clock_time(rise.onset))
     if moving.steady:
         figures["steady_mm_day"] = rounded(present.way * moving.steady * DAY)
         figures["tangent_angle_deg"] = tangent_angle(present.latest, moving.steady)
-    figures["next_limit"] = _next_limit(track, point, tightened, now)
-    return figures, Finding("normal", (phrase("trend.normal.slow", speed=abs(velocity)),))
+    return Finding("normal", (phrase("trend.normal.slow", speed=abs(velocity)),))
 
 
 def remarks_on(track: Track) -> list[Phrase]:
@@ -94,16 +107,9 @@ def _detectable(track: Track, span: float) -> float:
     return track.scales.allowance(span / 3) + track.drift(newest - span, newest)
 
 
-def _add_forecast(figures: Figures, track: Track, now: float) -> None:
-    failure, moving = track.failure, track.kinematics
-    if failure and now <= failure.latest:
-        figures["forecast"] = Forecast(*map(utc, failure))
-    elif failure:
-        figures["no_forecast"] = phrase("trend.no_forecast.passed", at=round(failure.likely))
-    elif moving.acceleration:
-        figures["no_forecast"] = _NO_FORECAST["slight" if moving.failure else "no_trend"]
-    else:
-        figures["no_forecast"] = _NO_FORECAST["steady" if moving.present else "still"]
+def _is_new(track: Track) -> bool:
+    history = track.history
+    return len(history) < _FEWEST_READINGS or history.newest - history.first < _FEWEST_SECONDS
 
 
 def _next_limit(track: Track, point: Point, tightened: float, now: float) -> NextLimit | None:

@@ -17,6 +17,8 @@ _FINEST_SHARE = 1 / 8
 _LOOK_BACK = 4
 _UNABATED = 0.7
 _STEADY_WIDTHS = 4
+# Only an acceleration this smooth is credited with the time since it was first seen.
+_UNBROKEN = 0.08
 _PAUSE_READINGS = 2
 _PAUSE_SHARE = 0.15
 
@@ -95,8 +97,11 @@ class Observer:
             if episode:
                 onset, began = min(onset, episode.onset), min(began, episode.began)
             pause = max(_PAUSE_READINGS * noise.interval, _PAUSE_SHARE * (now - began))
+            if found.roughness <= _UNBROKEN:
+                found = found._replace(lasted=now - began)
+            else:
+                began = now
             episode = self._episode = _Episode(onset, began, now + pause)
-            found = found._replace(lasted=now - began)
         if not episode:
             return None, None
         return found, forecast_failure([mean for mean in path if mean[0] >= episode.onset], error, now)

@@ -20,6 +20,7 @@ _BULK = 0.9
 _FAINT = 0.1
 # An acceleration whose newest speed has stood for this share of it has ended.
 _STALLED = 0.4
+_ROUGHEST = 0.5
 
 
 class Acceleration(NamedTuple):
@@ -85,12 +86,13 @@ def find_acceleration(path: list[Mean], stride: float) -> Acceleration | None:
     since = [mean for mean in path if mean[0] >= onset]
     faint = next((edge.young[0] for edge in edges if edge.speed < _FAINT * newest.speed), onset)
     duration = now - max(faint, _time_at(since, here - _BULK * (here - there)))
-    if now - newest.old[0] > _STALLED * duration:
+    roughness = _roughness(since, edges)
+    if now - newest.old[0] > _STALLED * duration or roughness > _ROUGHEST:
         return None
     between = (newest.young[0] + newest.old[0] - stages[1].young[0] - stages[1].old[0]) / 2
     return Acceleration(
         onset, duration, here - there, newest.speed, newest.speed / first_speed,
-        (newest.speed - stages[1].speed) / between, before, _roughness(since, edges), duration,
+        (newest.speed - stages[1].speed) / between, before, roughness, duration,
     )  # fmt: skip
 
 

@@ -10,20 +10,22 @@ from typing import NamedTuple
 
 from gateway.patrol.trend.history import History
 from gateway.patrol.trend.noise import NoiseMeter
+from gateway.patrol.trend.recoil import Recoil, measure_recoil
 
 # Each is twice the one before. A tenth short of whole days, so that daily readings may come late.
-WIDTHS = tuple(0.9 * 86400 * 2.0**power for power in range(-15, 8))
+WIDTHS = tuple(0.9 * 86400 * 2.0**power for power in range(-15, 9))
 
 _ERROR_MULTIPLE = 8
 _RESOLUTION_MULTIPLE = 2
-_RECOIL_MULTIPLE = 1.5
+_WANDER_MULTIPLE = 1.75
 # No advance counts for more than this many times the slowest, so a step adds little to a creep.
 _UNEVEN = 4
 _RISE = 1.15
 _REFRESH = 0.3
-_RECOIL_WINDOWS = 400
-_RECOIL_GROWTH = 1 / 8
+_RECOIL_FEWEST = 60
+_RECOIL_ERRORS = 12
 _RECOIL_LASTS = 16
+_NO_RECOIL = Recoil(0.0, 0.0)
 
 Drift = Callable[[float, float], float]
 """What temperature could add between two times, in mm."""
@@ -51,14 +53,14 @@ class Speed(NamedTuple):
 
 
 class Scale:
-    __slots__ = ("due", "recoil", "recoil_until", "speed", "width")
+    __slots__ = ("due", "recoils", "speed", "width")
 
     def __init__(self, width: float) -> None:
         self.width = width
         self.due = -inf
         self.speed: Speed | None = None
-        self.recoil = {1: 0.0, -1: 0.0}
-        self.recoil_until = -inf
+        self.recoils: dict[int, tuple[Recoil, float]] = {}
+        """For each way, with the time until which it will do."""
 
 
 class Speeds:
@@ -116,10 +118,12 @@ class Speeds:
         certainty = travel / self.allowance(scale.width)
         if certainty < 1:
             return None
-        recoil = _RECOIL_MULTIPLE * self._recoil(scale, way, seen)
+        furthest, wander = self._recoil(scale, way, seen)
+        # Wander that temperature could explain has been taken off the travel already.
+        recoil = furthest + _WANDER_MULTIPLE * max(wander - (seen - travel), 0.0)
         if recoil > seen:
             return None
-        doubt = sqrt(2) * max(error, recoil / _ERROR_MULTIPLE)
+        doubt = sqrt(2) * max(error, recoil / _RECOIL_ERRORS)
         doubt += self._drift(t2, t3) / 2 if self._drift else 0.0
         rising = speeds[0] > speeds[1] > speeds[2] and speeds[0] > _RISE * speeds[2] + doubt / (t3 - t2)
         return Speed(
@@ -127,36 +131,14 @@ class Speeds:
             min(speeds[0], most), t3 - t2, doubt / (t3 - t2), rising, t2,
         )  # fmt: skip
 
-    def _recoil(self, scale: Scale, way: int, seen: float) -> float:
-        """How far the reading has lately gone against `way`.
-
-        A slope does not move back, so that much is the sensor's own wander: multipath, a daily cycle.
-        """
-        now = self._history.newest
+    def _recoil(self, scale: Scale, way: int, seen: float) -> Recoil:
+        now, age = self._history.newest, self._history.newest - self._history.first
+        recoil, until = scale.recoils.get(way, (_NO_RECOIL, -inf))
         newly_moving = not scale.speed or scale.speed.way != way
-        if now >= scale.recoil_until or (newly_moving and _RECOIL_MULTIPLE * scale.recoil[way] <= seen):
-            scale.recoil = _recoils(self._history, max(scale.width, self._noise.interval * 0.9))
-            scale.recoil_until = min(now + _RECOIL_LASTS * scale.width, now + (now - self._history.first) / 4)
-        return scale.recoil[way]
-
-
-def _recoils(history: History, width: float) -> dict[int, float]:
-    """The largest fall and rise. Slow ones count for less, as wander grows with the root of time."""
-    windows = history.windows(width, _RECOIL_GROWTH)
-    low_time, low = high_time, high = _, later = next(windows)
-    oldest = history.newest - _RECOIL_WINDOWS * width
-    quick = 6 * width
-    fall = rise = 0.0
-    for time, value in windows:
-        if value <= low:
-            low_time, low = time, value
-        elif value - low > fall:
-            fall = max(fall, value - later, (value - low) * min(1.0, sqrt(quick / (low_time - time))))
-        if value >= high:
-            high_time, high = time, value
-        elif high - value > rise:
-            rise = max(rise, later - value, (high - value) * min(1.0, sqrt(quick / (high_time - time))))
-        if time < oldest:
-            break
-        later = value
-    return {1: fall, -1: rise}
+        if now >= until or (newly_moving and recoil.furthest + recoil.wander <= seen):
+            closest = self._noise.interval * 0.9
+            # A young series has too few wide windows to show its wander, so narrower ones stand in.
+            narrow = max(min(scale.width, age / _RECOIL_FEWEST), closest)
+            recoil = measure_recoil(self._history, way, narrow, max(scale.width, closest))
+            scale.recoils[way] = recoil, now + min(_RECOIL_LASTS * scale.width, age / 4)
+        return recoil

@@ -159,9 +159,16 @@ class Track:
         elif self.failure and not (self.finding and now <= min(self._failure_until, self.failure.likely)):
             self.failure = None
 
+    def last_jump(self) -> Finding | None:
+        """For a lost sensor: a jump that it did not live to confirm is judged as a step."""
+        if not self.jumps.held:
+            return None
+        size = abs(self.jumps.held[-1][1] - self.jumps.reading)
+        return grading.by_limit("last_jump", size, size, self._point.step_above, 1.0)
+
     def _seen_live(self, moving: Kinematics) -> Kinematics:
         """Imported history gives a live movement its past, but is never the movement itself."""
-        live = [speed for speed in moving.speeds if speed.second_newest >= self._live_since]
+        live = [speed for speed in moving.speeds if speed.second_newest - speed.width >= self._live_since]
         return moving._replace(speeds=live) if moving.present in live else Kinematics(live)
 
     def _grade(self, moving: Kinematics, tightened: float, until: float) -> list[Finding]:

@@ -1,0 +1,64 @@
+"""What `replay` and a restart cost, and how that grows: python -m benchmarks.replay"""
+
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import archives
+from benchmarks.slopes import DAY, START
+from gateway.archive.reader import Archive
+from gateway.config import Config
+from gateway.config.points import Point
+from gateway.config.site import Site
+from gateway.insight.trends import rebuild
+from gateway.readings import utc
+
+ROWS = 30_000
+
+
+def replay_seconds(folder: Path, rows: int, interval: int) -> float:
+    """CPU time of the whole command, with its start and its reading, over a noisy creep of 3 mm a day."""
+    rng, path = random.Random(rows), folder / "creep.csv"
+    lines = (
+        f"{utc(START + n * interval):%Y-%m-%dT%H:%M:%SZ},{3 * n * interval / DAY + rng.gauss(0, 0.3):.2f}\n"
+        for n in range(rows)
+    )
+    path.write_text("time,displacement_mm\n" + "".join(lines))
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(
+        [sys.executable, "-m", "gateway", "replay", path, "--json"], check=True, capture_output=True
+    )
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def rebuild_seconds(folder: Path, days: int) -> float:
+    state_dir, point = folder / f"{days}-days", archives.POINTS[0]
+    archives.fill(state_dir, days, START)
+    config = Config(site=Site(id="bench", state_dir=state_dir), points={point: Point()})
+    costs = []
+    for _ in range(3):
+        began = time.process_time()
+        with Archive(state_dir) as archive:
+            rebuild(archive, config, point, START)
+        costs.append(time.process_time() - began)
+    return min(costs)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        for interval in (1, 10, 60):
+            few, many = (replay_seconds(Path(name), rows, interval) for rows in (ROWS, 10 * ROWS))
+            print(
+                f"a row every {interval} s: {10 * ROWS / many:,.0f} rows a second; "
+                f"ten times the rows take {many / few:.1f} times as long"
+            )
+        young, old = (rebuild_seconds(Path(name), days) for days in (20, 200))
+        print(f"rebuilding a point: {young:.2f} s from 20 days of records, {old:.2f} s from 200 days")
+
+
+if __name__ == "__main__":
+    main()

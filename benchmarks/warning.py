@@ -1,0 +1,216 @@
+"""How early the default patrol warns, how well it forecasts, and how often it cries wolf.
+
+    python -m benchmarks.warning [FOLDER] [--generated N]
+
+FOLDER holds series as `replay` reads them, and `failures.csv` with the columns `series`,
+`failure_time` (blank for a slope that did not fail) and `uncertainty_h`. It exits 1 if a target is missed.
+"""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks import slopes
+from benchmarks.slopes import DAY, HOUR, MINUTE, YEAR
+from gateway.insight.replay import LevelChange, NewForecast, NoForecast, Replay
+from gateway.levels import RANK, Level
+from gateway.readings import Record
+from gateway.tables.hints import Hints
+from gateway.tables.reader import Table
+
+ONE_SPELL = 14 * DAY
+YEARS_A_SPELL = 6
+MOST_RED = 0.01
+MOST_MISS = 0.5
+# The ranger is tried at four times of day, from far enough away that the face meets no fixed limit.
+RANGER_HOURS = (0, 6, 12, 18)
+
+
+class Target(NamedTuple):
+    lead: float
+    forecasts_at: tuple[float, ...]
+
+
+def target_for(interval: float) -> Target:
+    if interval < 5 * MINUTE:
+        return Target(10 * MINUTE, (20 * MINUTE, 10 * MINUTE, 5 * MINUTE))
+    if interval < DAY / 2:
+        return Target(6 * HOUR, (2 * DAY, DAY))
+    if interval < 3 * DAY:
+        return Target(2 * DAY, (10 * DAY, 5 * DAY))
+    return Target(0, (4 * interval, 2 * interval))
+
+
+class Shot(NamedTuple):
+    """A forecast, in shares of the time that was left."""
+
+    miss: float
+    width: float
+    holds_truth: bool
+
+
+class Run:
+    """What a replay said about one series."""
+
+    def __init__(self, records: list[Record]) -> None:
+        times = [each.time for each in records if each.quantity != "rain"]
+        self.interval = median(later - time for time, later in pairwise(times))
+        self.end, self.length = times[-1], times[-1] - times[0]
+        self.changes = list(Replay().run(records))
+        self.levels = [(c.time.timestamp(), c.level) for c in self.changes if isinstance(c, LevelChange)]
+
+    def lead(self, failure: float) -> float | None:
+        """From the red that stays unbroken to the end."""
+        time, level = self.levels[-1]
+        return failure - time if level == "red" and time < failure else None
+
+    def shot(self, failure: float, left: float) -> Shot | None:
+        said = [
+            c
+            for c in self.changes
+            if isinstance(c, NewForecast | NoForecast) and c.time.timestamp() <= failure - left
+        ]
+        if not said or not isinstance(last := said[-1], NewForecast):
+            return None
+        likely, earliest, latest = (
+            each.timestamp() for each in (last.failure_time, last.earliest, last.latest)
+        )
+        return Shot((likely - failure) / left, (latest - earliest) / left, earliest <= failure <= latest)
+
+    def at_least(self, level: Level) -> tuple[int, float]:
+        """How many spells, and how long in all."""
+        spells, total, last = 0, 0.0, -float("inf")
+        for (start, found), (end, _) in pairwise([*self.levels, (self.end, "unknown")]):
+            if RANK[found] >= RANK[level]:
+                spells += start - last >= ONE_SPELL
+                total, last = total + end - start, end
+        return spells, total
+
+
+def span(seconds: float | None) -> str:
+    if seconds is None:
+        return "none"
+    size, unit = next(
+        each for each in ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (0, "s")) if seconds >= 2 * each[0]
+    )
+    return f"{seconds / (size or 1):.1f} {unit}"
+
+
+def ranger_leads(records: list[Record], failure: float) -> list[float]:
+    series = [(each.time, each.value) for each in records if each.quantity == "displacement"]
+    if not series:
+        return []
+    way = 1 if series[-1][1] >= series[0][1] else -1
+    series = [(time, way * moved) for time, moved in series]
+    metres = max(3.0, (series[-1][1] - series[0][1]) / 1000 + 0.6)
+    return [Run(slopes.as_ranger(series, metres, hour=hour)).lead(failure) or 0.0 for hour in RANGER_HOURS]
+
+
+def ranges(shots: Iterable[Shot | None]) -> str:
+    given = [each for each in shots if each]
+    if not given:
+        return "no ranges"
+    holding, width = sum(each.holds_truth for each in given), median(each.width for each in given)
+    return f"{holding} of {len(given)} ranges hold the truth, median width {width:.2f} x the time left"
+
+
+def in_all(runs: list[Run], level: Level) -> tuple[int, float]:
+    each = [run.at_least(level) for run in runs]
+    return sum(spells for spells, _ in each), sum(seconds for _, seconds in each)
+
+
+def alarms(runs: list[Run]) -> str:
+    length, (reds, red) = sum(run.length for run in runs), in_all(runs, "red")
+    return (
+        f"{length / YEAR:.2f} sensor-years, {reds} red spells, red {red / length:.2%} of the time, "
+        f"{in_all(runs, 'orange')[0]} spells of orange or red"
+    )
+
+
+def measured(folder: Path) -> Iterator[tuple[str, bool]]:
+    """Lines of the report, each with whether it meets its target."""
+    with (folder / "failures.csv").open(encoding="utf-8-sig", newline="") as file:
+        listed = list(csv.DictReader(file))
+    shots, quiet = [], []
+    for row in listed:
+        name = row["series"]
+        records = list(Table(folder / f"{name}.csv", Hints(), None, default_point="slope").in_time_order())
+        run = Run(records)
+        if not row["failure_time"]:
+            # Another copy of a record is reported, but is no further sensor-years.
+            quiet += [] if name.endswith("_with_resets") else [run]
+            yield (
+                f"{name}: {alarms([run])}",
+                True,
+            )
+            continue
+        failure, target = datetime.fromisoformat(row["failure_time"]).timestamp(), target_for(run.interval)
+        vague = float(row.get("uncertainty_h") or 0) * HOUR > min(target.forecasts_at)
+        lead = run.lead(failure)
+        yield f"{name}: red {span(lead)} ahead", lead is not None and (vague or lead >= target.lead)
+        if leads := ranger_leads(records, failure):
+            lost = span(max((lead or 0) - min(leads), 0))
+            yield (
+                f"  as the ranger sees it: {span(min(leads))} to {span(max(leads))} ahead, up to {lost} lost",
+                True,
+            )
+        for left in () if vague else target.forecasts_at:
+            shots.append(shot := run.shot(failure, left))
+            said = f"misses by {shot.miss:+.0%} of that" if shot else "is missing"
+            yield f"  the forecast {span(left)} before {said}", bool(shot and abs(shot.miss) <= MOST_MISS)
+    yield ranges(shots), True
+    if quiet:
+        length, (reds, red) = sum(run.length for run in quiet), in_all(quiet, "red")
+        yield (
+            f"all that did not fail: {alarms(quiet)}",
+            reds * YEARS_A_SPELL * YEAR <= length and red < MOST_RED * length,
+        )
+
+
+def generated(count: int, first_seed: int) -> Iterator[str]:
+    seeds = range(first_seed, first_seed + count)
+    for kind, family in slopes.FAILURES.items():
+        target, leads, shots = target_for(family.step), [], []
+        for seed in seeds:
+            series, failure = slopes.failing(kind, seed)
+            run = Run(slopes.as_displacement(series))
+            leads.append(run.lead(failure) or 0.0)
+            shots += [run.shot(failure, left) for left in target.forecasts_at]
+        in_time = sum(lead > target.lead for lead in leads)
+        near = sum(bool(shot and abs(shot.miss) <= MOST_MISS) for shot in shots)
+        yield (
+            f"{kind}: red in time for {in_time} of {count}, median lead {span(median(leads))}; "
+            f"{near} of {len(shots)} forecasts within half the time left; {ranges(shots)}"
+        )
+    for kind in slopes.CREEPS:
+        runs = [Run(slopes.as_displacement(slopes.creeping(kind, seed))) for seed in seeds]
+        yield f"{kind}: {alarms(runs)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument(
+        "--generated", type=int, default=0, metavar="N", help="also try N curves of each kind"
+    )
+    parser.add_argument("--seed", type=int, default=1000, help="the first curve's")
+    arguments = parser.parse_args()
+    if not arguments.generated and not (arguments.folder and (arguments.folder / "failures.csv").is_file()):
+        parser.error("give a folder that holds failures.csv, or --generated")
+    met = True
+    for line, good in measured(arguments.folder) if arguments.folder else ():
+        print(line if good else f"{line}  MISSED")
+        met &= good
+    for line in generated(arguments.generated, arguments.seed) if arguments.generated else ():
+        print(line)
+    sys.exit(not met)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""What is not movement must make no velocity and no level."""
+
+import random
+from itertools import islice
+from math import cos, radians
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import slopes
+from benchmarks.slopes import DAY, HOUR, START
+from gateway.insight.explain import explain
+from gateway.readings import Record
+from tests.trend.support import Watcher, fukuzono, keys, noisy, records, said, watch
+
+QUIET = [0.0] * 200
+
+
+@pytest.mark.parametrize("step", [0.2, 10, HOUR, DAY])
+@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize(
+    ("event", "stays"),
+    [([500], 0), ([-500, -480], 0), ([90] * 20, 0), ([], 80), ([30], 80), ([900, 0, 0, -700], 0), ([], -60)],
+    ids=["spike", "two spikes", "bird", "step", "smeared step", "mixed spikes", "step back"],
+)
+def test_spikes_birds_and_steps_make_no_velocity(step, noise, event, stays):
+    values = noisy([*QUIET, *event, *[stays] * 200], noise)
+    watched = watch(records("displacement", [1000 + each for each in values], step), every=step)
+    assert (watched.worst, watched.velocities) == ("normal", [])
+    assert watched.last.displacement_mm == pytest.approx(stays, abs=6 * noise)
+
+
+def test_a_step_on_a_creeping_slope_is_no_acceleration():
+    values = noisy([2 * day + 90 * (day > 60) for day in range(120)], 0.2)
+    watched = watch(records("displacement", values, DAY))
+    assert watched.worst == "normal"
+    assert max(watched.velocities) < 3
+    assert watched.last.displacement_mm == pytest.approx(328, abs=1)
+
+
+def test_a_large_step_that_stays_is_blue_for_a_day():
+    watched = watch(records("distance", [2.5] * 60 + [2.1] * 9, 60))
+    assert watched.worst == "normal"
+    watched.feed(records("distance", [2.1] * 60, 60, watched.now + 60))
+    assert (watched.last.movement.level, keys(watched.last.movement.reasons)) == ("blue", ["step"])
+    watched.feed(records("distance", [2.1] * 1500, 60, watched.now + 60))
+    assert (watched.last.movement.level, watched.velocities) == ("normal", [])
+
+
+def test_repeated_slips_one_way_are_movement():
+    watched = watch(records("displacement", [40.0 * (minute // 20) for minute in range(400)], 60))
+    assert watched.last.movement.level == "red"
+
+
+def test_a_counter_reset_carries_the_displacement_over():
+    values = noisy([3.0 * (day % 100) for day in range(250)], 0.1)
+    watched = watch(records("displacement", values, DAY))
+    assert watched.worst == "normal"
+    assert 2 < min(watched.velocities) < max(watched.velocities) < 4
+    assert watched.last.displacement_mm == pytest.approx(3 * 249, abs=7)
+
+
+def test_a_dropout_to_zero_is_no_reset():
+    watched = watch(records("displacement", [400.0] * 30 + [0.0] * 10 + [400.0] * 30, HOUR))
+    assert (watched.worst, watched.last.displacement_mm) == ("normal", 0)
+
+
+@pytest.mark.parametrize("gap", [120, HOUR, 30 * DAY])
+def test_a_change_across_a_gap_is_no_velocity(gap):
+    before = records("displacement", noisy(QUIET, 0.2), 10)
+    watched = watch(before + records("displacement", noisy([70] * 200, 0.2, 2), 10, before[-1].time + gap))
+    assert (watched.worst, watched.velocities) == ("normal", [])
+
+
+@pytest.mark.parametrize("jump", [-40 * DAY, -3 * DAY, 400 * DAY])
+def test_a_clock_step_changes_no_velocity(jump):
+    creep = records("displacement", [5 * hour / 24 for hour in range(480)], HOUR)
+    watched = watch(creep[:240])
+    watched.trend.splice()
+    for record in creep[240:]:
+        record.time += jump
+    watched.feed(creep[240:])
+    assert watched.worst == "normal"
+    assert watched.velocities == pytest.approx([5] * len(watched.velocities), rel=0.05)
+    assert watched.last.displacement_mm == pytest.approx(479 * 5 / 24, abs=0.01)
+
+
+def test_a_remount_carries_the_displacement_over_and_the_speed_on():
+    watched = watch(records("distance", [2.5 - 0.004 * day for day in range(50)], DAY), ultrasonic=False)
+    watched.trend.remount()
+    assert watched.trend.assess(watched.now + 60, lost=False).movement.level == "unknown"
+    watched.feed(records("distance", [3.7 - 0.004 * day for day in range(11)], DAY, watched.now + 5 * DAY))
+    assert (watched.last.displacement_mm, watched.last.baseline) == (pytest.approx(236), 2.5)
+    assert watched.velocities == pytest.approx([4] * len(watched.velocities))
+
+
+@pytest.mark.parametrize(("step", "hour"), [(120, 0), (600, 6), (600, 13), (HOUR, 18)])
+def test_a_month_of_day_and_night_raises_nothing_from_a_cold_start(step, hour):
+    still = [(START + n * step, each) for n, each in enumerate(noisy([0] * int(30 * DAY / step), 3))]
+    watched = watch(slopes.as_ranger(still, metres=3, swing=15, hour=hour))
+    assert (watched.worst, watched.velocities) == ("normal", [])
+    assert "uncorrected" in keys(watched.last.remarks)
+    assert "can still detect" in said(watched.last.remarks)
+
+
+def with_thermometer(ranged):
+    for record in ranged:
+        yield record
+        yield Record(record.time, "north", "temperature", slopes.air_temperature(record.time, 15))
+
+
+def test_a_thermometer_corrects_the_ranger_and_shows_what_drift_hid():
+    ranged = slopes.as_ranger([(START + n * 600, 25 * max(n * 600 / DAY - 5, 0)) for n in range(9 * 144)])
+    corrected, plain = watch(with_thermometer(ranged)), watch(ranged)
+    assert max(abs(each.displacement_mm) for each in corrected.said[: 5 * 144]) < 11
+    assert max(abs(each.displacement_mm) for each in plain.said[: 5 * 144]) > 35
+    assert (corrected.last.movement.level, plain.worst) == ("blue", "normal")
+    assert "corrected" in keys(corrected.last.remarks)
+
+
+def test_a_thermometer_that_dies_raises_nothing():
+    ranged = slopes.as_ranger([(START + n * 300, 0) for n in range(6 * 288)])
+    watched = watch([*with_thermometer(ranged[:650]), *ranged[650:]])
+    assert watched.worst == "normal"
+    assert "thermometer_silent" in keys(watched.last.remarks)
+
+
+def positions(north, east, step, fix):
+    for n, (up_map, across) in enumerate(zip(north, east, strict=True)):
+        place = {
+            "latitude": 30 + up_map / 111_195e3,
+            "longitude": 104 + across / 111_195e3 / cos(radians(30)),
+        }
+        for quantity, value in (*place.items(), ("altitude", 500.0)):
+            yield Record(START + n * step, "north", quantity, value, fix=fix)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rtk_multipath_raises_nothing(seed):
+    rng = random.Random(seed)
+    north, east = (noisy(islice(slopes.wander(rng, 8, 300, 5), 4000), 3, n) for n in (seed, seed + 9))
+    assert watch(positions(north, east, 5, fix=4)).worst == "normal"
+
+
+@pytest.mark.parametrize(("step", "white", "slow", "memory"), [(1, 0.5, 3, 120), (60, 1, 5, HOUR)])
+def test_smooth_wander_is_learnt_as_noise(step, white, slow, memory):
+    values = noisy(islice(slopes.wander(random.Random(3), slow, memory, step), 4000), white)
+    watched = watch(records("displacement", values, step))
+    assert {each.movement.level for each in watched.said[len(watched.said) // 3 :]} == {"normal"}
+
+
+@pytest.mark.parametrize(("fix", "level"), [(4, "red"), (5, "unknown"), (1, "unknown")])
+def test_only_an_rtk_fix_measures_movement(fix, level):
+    moved = fukuzono(60, 3, 400)
+    watched = watch(positions([-0.6 * each for each in moved], [0.8 * each for each in moved], DAY, fix))
+    assert watched.last.movement.level == level
+    assert watched.last.displacement_mm == (pytest.approx(moved[-1], rel=0.001) if fix == 4 else None)
+
+
+ACTS = st.one_of(
+    st.tuples(
+        st.sampled_from(
+            ["distance", "displacement", "rain", "temperature", "latitude", "longitude", "altitude"]
+        ),
+        st.sampled_from([0, 0.001, 1, 30, HOUR, DAY, 400 * DAY, -5, -DAY]),
+        st.floats(-1e3, 1e3) | st.floats(),
+        st.sampled_from([0, 0.01, -1, 7]),
+        st.sampled_from([1, 1.3]),
+        st.integers(1, 25),
+    ),
+    st.sampled_from(["remount", "splice"]),
+)
+
+
+@given(st.lists(ACTS, max_size=8), st.booleans())
+def test_no_records_can_break_it(acts, lost):
+    watched, now = Watcher(), START
+    for act in acts:
+        if isinstance(act, str):
+            getattr(watched.trend, act)()
+            continue
+        quantity, step, value, change, growth, count = act
+        for n in range(count):
+            now += step
+            watched.trend.add(Record(now, "north", quantity, value + change * n * growth**n, fix=4))
+            assessment = watched.trend.assess(now, lost)
+        words = said([*assessment.movement.reasons, *explain(assessment)], "zh")
+        assert "nan" not in words
+        assert "inf" not in words
