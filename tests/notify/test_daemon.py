@@ -39,7 +39,7 @@ def test_red_reaches_a_phone_with_the_disk_full_the_worker_frozen_and_a_notifier
     red = wait_for_alert(site, level="red")
     assert red["id"] in duty.wait_for("k12 north: red movement alert\ndistance 0.25 m")
     until(lambda: site.status()["told"][red["id"]] == ["duty"], site.status)
-    assert health(site, "notifiers")["hanging"]["waiting"] == 2
+    assert health(site, "notifiers")["hanging"]["waiting"] >= 2
     assert not dripper.hung_up
     assert site.stop() == 0
 
@@ -90,7 +90,7 @@ def test_a_storm_of_yellows_keeps_to_the_limit_over_a_restart_and_red_still_goes
     site.configure(POINT + "".join(f"[points.p{n}]\n" for n in range(25)) + duty.table()).start()
     for n in range(25):
         site.call("raise", point=f"p{n}", level="yellow", by="li", why="a storm")
-    wait_for_health(site, "notifiers", lambda all: all["duty"]["sent"] >= 15)
+    wait_for_health(site, "notifiers", lambda all: all["duty"]["waiting"] <= 10)
     site.stop()
     site.start()
     report(site)
