@@ -40,7 +40,10 @@ def test_a_handover_covers_the_shift_that_just_ended(shifts, now, start):
     assert (period.start, period.end) == (JULY + start * HOUR, JULY + round(now * HOUR))
 
 
-@pytest.mark.parametrize(("start", "end"), [(JULY, JULY), (AUGUST, JULY), (JULY - 400 * DAY, JULY)])
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [(JULY, JULY), (JULY, JULY + 1e-4), (-6.2e10, -6.2e10 + DAY), (AUGUST, JULY), (JULY - 400 * DAY, JULY)],
+)
 def test_empty_backward_and_endless_periods_are_refused(start, end):
     with pytest.raises(UsageError):
         periods.between(start, end, AUGUST + DAY)

@@ -11,7 +11,9 @@ HOURS_UP_TO = 62 * DAY
 
 # In roll-ups: how many before the end are read again more finely, and how many in all.
 _REREAD_FROM, _REREAD = 4, 10
-_REREAD_ROWS = 150
+_REREAD_ROWS = 600
+# The finer reading needs this many before it, or its first speeds would lag.
+_RUN_UP = 16
 
 
 def movement(
@@ -26,5 +28,6 @@ def movement(
         return rows
     width = HOUR if end - start <= HOURS_UP_TO else DAY
     seam = max(min(rows[-1].time // width - 1, end // width - _REREAD_FROM) * width, start)
-    finer = movement(archive, config, point, seam, min(seam + _REREAD * width, end), _REREAD_ROWS)
+    around = seam - _RUN_UP * width, min(seam + _REREAD * width, end)
+    finer = [row for row in movement(archive, config, point, *around, _REREAD_ROWS) if row.time >= seam]
     return [row for row in rows if row.time < seam] + finer if finer else rows

@@ -11,7 +11,8 @@ from gateway.errors import UsageError
 
 MOST_DAYS = 366
 
-_MONTH = re.compile(r"((?:19[7-9]|2\d\d)\d)\s*[-/.年]?\s*(\d\d?)\s*月?")
+_YEAR_1900 = -2_208_988_800
+_MONTH = re.compile(r"((?:19\d|2\d\d)\d)\s*[-/.年]?\s*(\d\d?)\s*月?")
 
 
 class Period(NamedTuple):
@@ -56,7 +57,9 @@ def since_last_shift(shifts: tuple[time, ...], zone: tzinfo, now: float) -> Peri
 
 def between(start: float, end: float | None, now: float) -> Period:
     period = _up_to_now(Period("period", start, _present(now) if end is None else end), now)
-    if period.end <= start:
+    if start < _YEAR_1900:
+        raise UsageError("report.too_early")
+    if period.end < start + 1:
         raise UsageError("report.backwards")
     if period.end - start > MOST_DAYS * DAY:
         raise UsageError("report.too_long", days=MOST_DAYS)
