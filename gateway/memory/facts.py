@@ -164,15 +164,23 @@ class Facts:
             self._store.embed([item])
         return winner
 
-    def purge(self, doomed: Callable[[Fact], bool]) -> None:
-        """Remove facts with their history, and pieces of history."""
+    def purge(self, doomed: Callable[[Fact], bool], unsign: str | None = None) -> None:
+        """Remove facts with their history, and pieces of history. What stays loses the author `unsign`."""
+
+        def unsigned(fact: Fact) -> Fact:
+            return msgspec.structs.replace(fact, by="") if fact.by == unsign else fact
+
         with self._store.lock:
             for entry in list(self._entries.values()):
                 if doomed(entry.fact):
                     self._table.remove(Query().fact.id == entry.fact.id)
                     del self._entries[entry.fact.id]
-                elif any(map(doomed, entry.history)):
-                    self._write(_Entry(entry.fact, [each for each in entry.history if not doomed(each)]))
+                    continue
+                left = _Entry(
+                    unsigned(entry.fact), [unsigned(each) for each in entry.history if not doomed(each)]
+                )
+                if left != entry:
+                    self._write(left)
 
     def mirror(self) -> None:
         """Make the index hold exactly the facts in force."""

@@ -100,7 +100,7 @@ def carry_out(store: Store, facts: Facts, forgotten: Forgotten, ids: set[str], u
         )
 
     with store.lock:
-        facts.purge(doomed_fact)
+        facts.purge(doomed_fact, unsign=whole)
         standing = {fact.id for fact in facts.all()}
         with store.changing() as changes:
             for item in store.scan():
@@ -116,6 +116,7 @@ def carry_out(store: Store, facts: Facts, forgotten: Forgotten, ids: set[str], u
                     talk = item.kind in ("turn", "summary", "digest") and item.source != "site"
                     gone = _strike(changes, item, forgotten.covers if talk else forgotten.holds_phrase)
                 forgotten.count += gone
+        facts.mirror()
     store.erase_traces()
 
 

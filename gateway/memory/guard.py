@@ -44,7 +44,7 @@ _NAMED = [
     (cast(SecretKind, kind), re.compile(pattern, _FLAGS))
     for kind, pattern in (
         ("password", rf"""{_PASSWORD}"?\s*(?P<sure>{_BECOMES})[\s:]*{_VALUE}"""),
-        ("password", rf"{_PASSWORD}[\s,]*{_VALUE}"),
+        ("password", rf"{_PASSWORD}[\s,]*(?![:=]){_VALUE}"),
         ("password", rf"{_PASSWORD}{_ASIDE}{_BECOMES}[\s:]*{_VALUE}"),
         ("password", rf"\bpassword (?:for|of|on|to) (?:\w+ ){{1,4}}(?P<sure>is) {_VALUE}"),
         ("password", rf"(?<![!-~]){_VALUE} ?(?:is (?:the|my|our) |就?是)[^\n.。,]{{0,16}}{_PASSWORD}"),
@@ -63,7 +63,7 @@ _SHAPED = [
         ("password", r"://[^\s/:@]{1,64}:([^\s/@]{1,128})@"),
         (
             "password",
-            r"(?:密码|口令)(?:就?是|为|改成|改为|:) ?(?!.{0,3}[什啥多谁哪几怎不否错对由在用忘])"
+            r"密码(?:就?是|为|改成|改为|:) ?(?!.{0,3}[什啥多谁哪几怎不否错对由在用忘])"
             r"([\u4e00-\u9fff]{3,12}+[!-+\--~]*+)(?![?吗])(?<![的吗了呢])",
         ),
     )
