@@ -136,7 +136,7 @@ class Memory:
     def forget(self, ids: Iterable[str] = (), text: str | None = None, user: str | None = None) -> Forgotten:
         """Forget some items, or all that holds a text, with the talk that repeats them."""
         targets = [item for item in map(self.get, ids) if item and item.visible_to(user)]
-        plan = forgetting.plan(self.facts, targets, text, None)
+        plan = forgetting.plan(self.facts, targets, text)
         return self._forget(plan, {item.id for item in targets}, user) if targets or text else plan
 
     def forget_user(self, user: str) -> Forgotten:

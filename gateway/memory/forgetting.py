@@ -45,6 +45,8 @@ class Forgotten:
     ) -> None:
         """`told` are notes, which talk may have put in other words; `values` are those of facts."""
         self.whole_user = whole_user
+        self.shared = False
+        """The whole site knew it, so it leaves everybody's talk."""
         self.count = 0
         told = list(told)
         self._phrases = _pattern([*phrases, *told])
@@ -69,7 +71,7 @@ def _telling_values(fact: Fact) -> list[str]:
     return [each for each in values if fact.stated and (fact.key == "name" or len(each.encode()) >= 4)]
 
 
-def plan(facts: Facts, targets: list[Item], text: str | None, whole_user: str | None) -> Forgotten:
+def plan(facts: Facts, targets: list[Item], text: str | None) -> Forgotten:
     phrases, told, values = [text or ""], [], []
     for item in targets:
         if item.kind == "fact":
@@ -83,7 +85,9 @@ def plan(facts: Facts, targets: list[Item], text: str | None, whole_user: str | 
             phrases += (
                 each for each in (item.text, *sentences(item.text)) if len(terms(each)) >= _RETOLD_FROM_TERMS
             )
-    return Forgotten(phrases, told, values, whole_user)
+    forgotten = Forgotten(phrases, told, values)
+    forgotten.shared = not text and all(item.user is None for item in targets)
+    return forgotten
 
 
 def carry_out(store: Store, facts: Facts, forgotten: Forgotten, ids: set[str], user: str | None) -> None:
@@ -112,9 +116,10 @@ def carry_out(store: Store, facts: Facts, forgotten: Forgotten, ids: set[str], u
                     changes.remove(item.id)
                 elif item.kind == "note" and item.data.get("by", "") == whole:
                     changes.put(replace(item, session=None, data=item.data | {"by": ""}))
-                elif item.kind != "fact" and item.visible_to(user):
+                elif item.kind != "fact" and (item.visible_to(user) or forgotten.shared):
                     talk = item.kind in ("turn", "summary", "digest") and item.source != "site"
-                    gone = _strike(changes, item, forgotten.covers if talk else forgotten.holds_phrase)
+                    wide = talk and item.visible_to(user)
+                    gone = _strike(changes, item, forgotten.covers if wide else forgotten.holds_phrase)
                 forgotten.count += gone
         facts.mirror()
     store.erase_traces()

@@ -121,6 +121,8 @@ def _number_kind(groups: list[str], around: str, whole: bool) -> SecretKind | No
         return "bank_card"
     if not (sizes <= {4} or (whole and (sizes <= {1} or sizes <= {4, 6}))):
         return None
+    if len(groups) > 3 and sizes == {4} and max(map(int, groups[:4])) < 1.2 * min(map(int, groups[:4])):
+        return None  # A row of readings in millimetres.
     if whole and number.startswith("62") and len(number) in (16, 19):
         return "bank_card"
     issued = number[:2] in ("34", "37") if len(number) == 15 else number[0] in "34569"

@@ -14,7 +14,7 @@ from gateway.memory.terms import is_chinese, sentences, terms
 ENCODING = 3
 """Raise it when `encode` changes, so that the handbook's ready-made vectors are not used."""
 
-_WHOLE, _SENTENCE, _WORDS, _SYNONYMS = 0.6, 0.4, 0.25, 0.4
+_WHOLE, _SENTENCE, _WORDS, _SYNONYMS = 0.5, 0.5, 0.25, 0.4
 # A site's own documents override general advice, so the handbook gives way, and more so after its best.
 _BEST_OF_HANDBOOK, _REST_OF_HANDBOOK = 0.05, 0.15
 _CANDIDATES = 30

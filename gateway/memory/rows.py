@@ -14,7 +14,7 @@ from gateway.memory.items import Item
 from gateway.memory.terms import terms
 from gateway.memory.traits import traits_of
 
-# A released step is never edited: add another. New terms, glossary or traits need one that refills them.
+# A released step is never edited: add another. New traits need one that refills them.
 MIGRATIONS = (
     """
     CREATE TABLE items (
@@ -76,8 +76,7 @@ class Changes:
             if old:
                 self._unindex(key)
                 self.reworded.append(key)
-            indexed = " ".join(found + meanings_in(searchable_text(item)))
-            self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, indexed))
+            self._index(key, item, found)
         self.steps.append((key, traits))
         return item
 
@@ -89,6 +88,16 @@ class Changes:
 
     def keep(self, name: str, value: Any) -> None:
         write_kept(self._db, name, value)
+
+    def index_words_anew(self) -> None:
+        self._db.execute("DELETE FROM words")
+        for key, text in self._db.execute("SELECT key, item FROM items ORDER BY key"):
+            item = decode(text)
+            self._index(key, item, terms(searchable_text(item)))
+
+    def _index(self, key: int, item: Item, found: list[str]) -> None:
+        indexed = " ".join(found + meanings_in(searchable_text(item)))
+        self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, indexed))
 
     def _unindex(self, key: int) -> None:
         self._db.execute("DELETE FROM words WHERE rowid = ?", (key,))

@@ -12,6 +12,7 @@ import numpy as np
 
 from gateway.archive.database import read_kept
 from gateway.errors import UserError
+from gateway.memory import glossary
 from gateway.memory.database import open_database, scrub, writing_to_disk
 from gateway.memory.embedder import WIDTH, Embedder, Vector
 from gateway.memory.index import VectorIndex
@@ -51,6 +52,10 @@ class Store:
             rows = self.db.execute("SELECT key, traits FROM items ORDER BY number")
             while some := rows.fetchmany(_ROWS_AT_ONCE):
                 self.traits.put(some)
+            if self.kept("glossary") != glossary.edition():
+                with suppress(UserError), self.changing(synced=False) as changes:
+                    changes.index_words_anew()
+                    changes.keep("glossary", glossary.edition())
             if embedder:
                 self._open_index(embedder)
         except BaseException:

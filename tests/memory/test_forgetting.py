@@ -63,9 +63,10 @@ def test_a_forgotten_name_is_gone_from_every_file_and_its_vector_too(memory):
 
 def test_forgetting_a_note_takes_the_talk_about_it_and_no_other_note(plain):
     plain.conversation.add("li", "a", "记一笔，南坡的截水沟被树枝堵了")
+    plain.conversation.add("wang", "b", "笔记：南坡截水沟被树枝堵了。", "assistant")
     note = plain.notes.capture("南坡截水沟被树枝堵了", explicit=True)
     other = plain.notes.capture("北坡截水沟被树枝堵了", explicit=True)
-    plain.forget([note.id])
+    plain.forget([note.id], user="li")
     assert list(plain.store.scan()) == [other]
     assert "南坡".encode() not in on_disk(plain)
 

@@ -53,6 +53,15 @@ def test_keywords_work_for_chinese_stems_and_full_width(plain):
     ]
 
 
+def test_a_new_glossary_indexes_what_is_stored_anew(config, tmp_path):
+    with Memory(config, tmp_path) as memory:
+        memory.notes.capture("蓄电池满三年报废", explicit=True)
+        memory.store.db.execute("UPDATE words SET terms = 'old'")
+        memory.store.keep("glossary", 0)
+    with Memory(config, tmp_path) as memory:
+        assert texts(memory.recall("battery")) == ["蓄电池满三年报废"]
+
+
 def test_an_answer_is_found_through_the_question_before_it(plain):
     talk(plain, "a", JULY_12, "Where did the theodolite go?", "Back to the depot in Chengdu.")
     talk(plain, "b", JULY_12, "Lunch is at noon.")
