@@ -22,6 +22,7 @@ def _port(text: str) -> str:
         url = urlsplit(text)
         if url.scheme != "socket" or not url.hostname or not url.port or url.username:
             raise ValueError(text)
+        url.hostname.encode("idna")  # A name that the resolver cannot take raises a ValueError.
     return text
 
 

@@ -23,6 +23,7 @@ def parse_broker(text: str) -> Broker:
     url = urlsplit(text)
     if url.scheme not in ("mqtt", "mqtts") or not url.hostname or "@" in url.netloc or url.path.strip("/"):
         raise ValueError(text)
+    url.hostname.encode("idna")  # A name that the resolver cannot take raises a ValueError.
     tls = url.scheme == "mqtts"
     return Broker(url.hostname, url.port or (8883 if tls else 1883), tls)
 

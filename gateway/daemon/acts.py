@@ -209,6 +209,7 @@ class Acts(Part):
         if kind == "silence":
             self._book.set_silenced(point, False)
         elif point in self.station.points:
+            self.station.points[point].forget_samples()
             self._remount(point, by, self.station.config.voice.say("acts.after_maintenance"))
             self.station.review(point)
 

@@ -15,6 +15,7 @@ from gateway.acquire.screen import Screen
 from gateway.config.boards import Board
 from gateway.patrol.point import PointPatrol
 from gateway.patrol.sensors import Sensor
+from gateway.patrol.watch import sensor_topic
 from gateway.readings import Origin, Record, measures_movement
 from gateway.status import BoardStatus
 from gateway.text import Phrase
@@ -50,6 +51,8 @@ class Channel:
     trace: Trace
     origin: Origin | None
     opened: int = 0
+    ahead: tuple[Sensor, ...] = ()
+    """The point's boards that are listed before it."""
 
 
 class Intake:
@@ -76,6 +79,10 @@ class Intake:
         for name, board in config.boards.items():
             channel = self.channels[name] = self.channels.get(name) or self._new_channel(name, board)
             channel.screen.confirm = config.points[board.point].confirm
+        for point in config.points:
+            channels = [self.channels[name] for name, board in config.boards.items() if board.point == point]
+            for place, channel in enumerate(channels):
+                channel.ahead = tuple(each.sensor for each in channels[:place])
 
     def heard(self, board: str, raw: bytes, decoded: list[Decoded]) -> None:
         station = self._station
@@ -145,6 +152,8 @@ class Intake:
                 accepted = False
             if not accepted:
                 channel.counts.rejected += 1
+            elif channel.ahead and fix is None and _stands_by(channel, quantity, steady):
+                accepted = False
             elif quantity != "rain":
                 trace.latest[quantity] = (steady, value)
             trace.recent.append((steady, quantity, value))
@@ -172,6 +181,8 @@ class Intake:
         can_freeze = board.protocol in PROTOCOLS and PROTOCOLS[board.protocol].can_freeze
         sensor = patrol.add_sensor(name, time.monotonic(), expected_interval(board), can_freeze=can_freeze)
         sensor.measures = board.measures
+        if self._station.watch.book.get(sensor_topic(board.point, name)):
+            sensor.since -= patrol.patience(sensor)  # It was lost before the restart, and is until it speaks.
         if can_freeze and name in (repeats := self._station.kept(_REPEATS_KEY, {})):
             sensor.same_value, sensor.same_for = self._repeats[name] = tuple(repeats[name])
         counts = BoardStatus(point=board.point, protocol=board.protocol, port=board.port)
@@ -179,3 +190,11 @@ class Intake:
         return Channel(
             board, counts, patrol, sensor, Screen(patrol.config.confirm), self.traces[board.point], origin
         )
+
+
+def _stands_by(channel: Channel, quantity: str, steady: float) -> bool:
+    """A mean of two sensors is what neither measured, so records come from the first that works."""
+    return any(
+        quantity in sensor.last and steady - sensor.last[quantity] <= channel.patrol.patience(sensor)
+        for sensor in channel.ahead
+    )

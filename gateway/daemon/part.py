@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from gateway.errors import UsageError
 from gateway.events import Event
 
 if TYPE_CHECKING:
     from gateway.daemon.station import Station
 
 Operation = Callable[..., Any]
+
+
+def call_operation(operation: Operation, arguments: dict[str, Any]) -> Any:
+    """Arguments that do not fit are the caller's mistake, not a failure of ours."""
+    try:
+        return operation(**arguments)
+    except TypeError:
+        try:
+            inspect.signature(operation).bind(**arguments)
+        except TypeError as error:
+            raise UsageError("core.bad_request", detail=str(error)[:120]) from None
+        raise
 
 
 class Part:

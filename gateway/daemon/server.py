@@ -53,8 +53,7 @@ class ControlServer:
 
     @staticmethod
     def _bind(listener: socket.socket, folder: str) -> None:
-        with suppress(FileExistsError):
-            os.mkdir(folder, 0o770)
+        os.makedirs(folder, 0o770, exist_ok=True)
         with socket_address(folder) as address:
             with suppress(FileNotFoundError):
                 os.unlink(address)

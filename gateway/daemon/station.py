@@ -14,7 +14,7 @@ from gateway.config import Config
 from gateway.daemon import snapshot
 from gateway.daemon.intake import Intake
 from gateway.daemon.ledger import Ledger
-from gateway.daemon.part import Operation, Part
+from gateway.daemon.part import Operation, Part, call_operation
 from gateway.daemon.saved import read_saved
 from gateway.errors import UsageError
 from gateway.events import Alert, Event, EventKind
@@ -55,7 +55,11 @@ class Station:
         self.told = self.saved.told
         self.reload_error: str | None = None
         self.parts: dict[str, Part] = {}
-        self.operations: dict[str, Operation] = {"status": self.status, "open_alerts": self.open_alerts}
+        self.operations: dict[str, Operation] = {
+            "status": self.status,
+            "open_alerts": self.open_alerts,
+            "unsaved_alerts": self._unsaved_alerts,
+        }
         self.ledger.on_event.append(self._announce)
         self.ledger.on_commit.append(lambda batch: self.tell_parts("on_commit", batch.events))
 
@@ -90,7 +94,7 @@ class Station:
     def call(self, op: str, /, **arguments: Any) -> Any:
         if op not in self.operations:
             raise UsageError("core.bad_request", detail=op[:80])
-        return self.operations[op](**arguments)
+        return call_operation(self.operations[op], arguments)
 
     def status(self) -> Status:
         return snapshot.status(self)
@@ -140,6 +144,9 @@ class Station:
             for name, point in self.points.items():
                 if point.check(steady) or name in alerted:
                     self.watch.review(name, steady)
+
+    def _unsaved_alerts(self) -> list[Alert]:
+        return [event.alert() for event in self.committer.uncommitted().events if event.kind == "alert"]
 
     def _announce(self, event: Event) -> None:
         if self.uplink:

@@ -34,17 +34,15 @@ def site_status(config: Config) -> Status:
 def site_alerts(config: Config, *, open_only: bool = False) -> list[Alert]:
     """The latest state of each alert, oldest first, with those that a broken disk has not taken."""
     try:
-        live = msgspec.convert(control.call(config.site.state_dir, "open_alerts"), list[Alert])
+        unsaved = msgspec.convert(control.call(config.site.state_dir, "unsaved_alerts"), list[Alert])
     except control.NoDaemonError:
-        live = None
-    if open_only and live is not None:
-        return live
+        unsaved = []
     with Archive(config.site.state_dir) as archive:
         alerts = {alert.id: alert for alert in archive.log.alerts(open_only=open_only)}
-    alerts |= {
-        each.id: each for each in live or () if each.id not in alerts or each.seq > alerts[each.id].seq
-    }
-    return list(alerts.values())
+    for alert in unsaved:
+        if alert.id not in alerts or alert.seq > alerts[alert.id].seq:
+            alerts[alert.id] = alert
+    return [alert for alert in alerts.values() if not (open_only and alert.state == "closed")]
 
 
 def _status_while_stopped(config: Config, archive: Archive) -> Status:

@@ -126,13 +126,12 @@ class AlertBook:
         del self._episodes[topic]
         return alert
 
-    def require_lapsed(self, topic: Topic) -> None:
+    def require_lapsed(self, topic: Topic, reasons: tuple[Phrase, ...]) -> None:
         """Refuse to close an alert whose condition still holds."""
         episode = self._episodes[topic]
         if RANK[episode.supported] >= RANK[episode.alert.level]:
-            raise UserError(
-                "alert.still_holds", id=episode.alert.id, reasons="; ".join(episode.alert.reasons)
-            )
+            said = [self.config.voice.render(reason) for reason in reasons] or episode.alert.reasons
+            raise UserError("alert.still_holds", id=episode.alert.id, reasons="; ".join(said))
 
     def update(self, topic: Topic, **fields: Any) -> Alert:
         return self._change(topic, "updated", **fields)

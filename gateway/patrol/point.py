@@ -7,15 +7,14 @@ the file's own), while records and `assess` carry the time of day.
 from gateway.assessment import Assessment
 from gateway.config.points import Point
 from gateway.levels import NORMAL, UNKNOWN, Finding, combine, is_warning
-from gateway.patrol.limits import AGREEING_SAMPLES, Limit, LimitLadder, outward
+from gateway.patrol.limits import FurtherMovement, Ladder
 from gateway.patrol.sensors import Sensor, stale_after
 from gateway.patrol.trend import Trend
-from gateway.readings import Record, measures_movement
-from gateway.text import Phrase, phrase
+from gateway.readings import MOVEMENT_QUANTITIES, Record, measures_movement
+from gateway.text import Phrase
 
-# How much further a face must move under a red before people are called again.
-FURTHER = {"distance": 0.05, "displacement": 50.0, "tilt": 0.5}
-_TILT_DEADBAND = 0.05
+Source = tuple[str, str]
+"""A sensor's name and one of its quantities. Each has its own limits, so no sensor outvotes another."""
 
 
 class PointPatrol:
@@ -28,17 +27,17 @@ class PointPatrol:
         """Why each lost sensor is lost."""
         self.moved_further: Phrase | None = None
         """Set when the face has moved on under a red; whoever reports it clears it."""
-        self._ladders: dict[str, LimitLadder] = {}
-        self._further: dict[str, Limit] = {}
+        self._ladders: dict[Source, Ladder] = {}
+        self._further: dict[Source, FurtherMovement] = {}
         self._red = False
         self._sees_movement: set[str] = set()
-        self._fresh: dict[str, tuple[float, int]] = {}
-        self._build_ladders()
 
     def configure(self, config: Point) -> None:
         self.config = config
         self.trend.configure(config)
-        self._build_ladders()
+        for ladder in self._ladders.values():
+            ladder.configure(config)
+        self._note_red()
 
     def add_sensor(
         self, name: str, steady: float, expected_interval: float, *, can_freeze: bool = False
@@ -49,8 +48,9 @@ class PointPatrol:
     def remove_sensor(self, name: str) -> None:
         del self.sensors[name]
         self.troubles.pop(name, None)
-        self._fresh.pop(name, None)
         self._sees_movement.discard(name)
+        self._ladders = {source: ladder for source, ladder in self._ladders.items() if source[0] != name}
+        self._note_red()
 
     def patience(self, sensor: Sensor) -> float:
         return stale_after(self.config.stale_after, sensor.expected_interval)
@@ -59,27 +59,26 @@ class PointPatrol:
         self, sensor: Sensor, steady: float, quantity: str, value: float, fix: int | None = None
     ) -> bool:
         """Take any sample, accepted or not. True when what the data support may have changed."""
-        name = sensor.name
-        ladder = self._ladders.get(quantity)
-        before = sensor.last.get(quantity)
+        name, before = sensor.name, sensor.last.get(quantity)
         sensor.measured(steady, quantity, value)
-        changed = False
-        if name not in self._sees_movement and measures_movement(quantity, fix):
+        changed = name not in self._sees_movement and measures_movement(quantity, fix)
+        if changed:
             self._sees_movement.add(name)
-        if before is None or name in self.troubles or steady - before > self.patience(sensor):
-            changed = self.check(steady) or before is None
-            if not sensor.frozen and name not in self.troubles and quantity in FURTHER:
-                self._fresh[name] = (steady, 0)
-                if ladder:
-                    ladder.forget_runs()
-        if name in self._fresh:
-            self._count_fresh(name, steady)
-        if self._red and quantity in FURTHER:
-            changed |= self._watch_further(steady, quantity, value)
-        if ladder and ladder.see(steady, value):
+        returning = before is None or steady - before > self.patience(sensor)
+        if returning or name in self.troubles:
+            changed |= self.check(steady) or before is None
+        if quantity not in MOVEMENT_QUANTITIES:
+            return changed
+        source = (name, quantity)
+        ladder = self._ladders.get(source) or self._ladders.setdefault(source, Ladder(quantity, self.config))
+        if before is None or returning:
+            ladder.start_afresh()
+        elif steady - before > self.config.confirm and sensor.blind_since(quantity, before):
+            ladder.interrupt()
+        if ladder.see(steady, value):
             self._note_red()
-            return True
-        return changed
+            changed = True
+        return (self._red and self._moves_further(source, steady, value)) or changed
 
     def record(self, record: Record) -> None:
         if record.quality == "good":
@@ -98,8 +97,7 @@ class PointPatrol:
 
     def assess(self, now: float) -> Assessment:
         """Run the trend patrol."""
-        lost = bool(self._sees_movement) and self._sees_movement <= self.troubles.keys()
-        self.assessment = self.trend.assess(now, lost)
+        self.assessment = self.trend.assess(now, lost=bool(self._sees_movement) and not self.sees_movement)
         self._note_red()
         return self.assessment
 
@@ -107,14 +105,26 @@ class PointPatrol:
         self.trend.remount()
         self._further.clear()
 
+    def forget_samples(self) -> None:
+        """What the sensors saw while people worked on them says nothing about the slope."""
+        self._ladders = {source: Ladder(source[1], self.config) for source in self._ladders}
+        self.moved_further = None
+        self._note_red()
+
     @property
     def has_data(self) -> bool:
-        """Some sensor has spoken, and none is lost."""
-        return not self.troubles and any(sensor.last for sensor in self.sensors.values())
+        """No sensor is lost, and one that measures movement, or else every one, has spoken."""
+        heard = [bool(sensor.last) for sensor in self.sensors.values() if sensor.measures]
+        return not self.troubles and bool(self._sees_movement or (heard and all(heard)))
 
     @property
     def sees_movement(self) -> bool:
         return not self._sees_movement <= self.troubles.keys()
+
+    @property
+    def gauge_lost(self) -> bool:
+        """Whether a lost sensor is, or for all that is known may be, a rain gauge."""
+        return any("rain" in self.sensors[name].last or not self.sensors[name].last for name in self.troubles)
 
     @property
     def movement(self) -> Finding:
@@ -132,50 +142,25 @@ class PointPatrol:
     @property
     def finding(self) -> Finding:
         """Movement and rain together. A dry gauge vouches only for a point that measures no movement."""
-        all_heard = all(sensor.last for sensor in self.sensors.values() if sensor.measures)
-        rain_alone = not self._sees_movement and self.has_data and all_heard
-        return (
-            combine([self.movement, self.rain])
-            if rain_alone or is_warning(self.rain.level)
-            else self.movement
-        )
+        if is_warning(self.rain.level) or (self.has_data and not self._sees_movement):
+            return combine([self.movement, self.rain])
+        return self.movement
 
     @property
     def conclusive(self) -> bool:
         """Whether `movement` rests on enough good data to lower an alert."""
-        settled = bool(self._sees_movement) and not self._sees_movement & {*self.troubles, *self._fresh}
-        undecided = any(ladder.undecided for ladder in self._ladders.values())
-        return settled and not undecided and self.assessment is not None
-
-    def _count_fresh(self, name: str, steady: float) -> None:
-        """A sensor that has just come back must speak for as long as a limit would need."""
-        since, count = self._fresh[name]
-        self._fresh[name] = (since, count + 1)
-        if count + 1 >= AGREEING_SAMPLES and steady - since >= self.config.confirm:
-            del self._fresh[name]
+        all_working = bool(self._sees_movement) and self._sees_movement.isdisjoint(self.troubles)
+        settled = all(ladder.settled for ladder in self._ladders.values())
+        return all_working and settled and self.assessment is not None
 
     def _note_red(self) -> None:
         self._red = self.movement.level == "red"
         if not self._red:
             self._further.clear()
 
-    def _watch_further(self, steady: float, quantity: str, value: float) -> bool:
-        scaled = outward(quantity, value)
-        limit = self._further.get(quantity)
-        if limit and not limit.see(steady, scaled):
-            return False
-        self._further[quantity] = Limit(scaled + FURTHER[quantity], 0.0, self.config.confirm)
-        if limit:
-            self.moved_further = phrase(f"alert.further.{quantity}", value=value)
-        return limit is not None
-
-    def _build_ladders(self) -> None:
-        """A ladder whose settings are unchanged keeps its state over a reload."""
-        config = self.config
-        wanted = {
-            "distance": (config.distance_below, config.deadband, config.confirm),
-            "tilt": (config.tilt_above, _TILT_DEADBAND, config.confirm),
-        }
-        for quantity, settings in wanted.items():
-            if quantity not in self._ladders or self._ladders[quantity].settings != settings:
-                self._ladders[quantity] = LimitLadder(quantity, *settings)
+    def _moves_further(self, source: Source, steady: float, value: float) -> bool:
+        if source not in self._further:
+            self._further[source] = FurtherMovement(source[1], self.config.confirm)
+        moved = self._further[source].see(steady, value)
+        self.moved_further = moved or self.moved_further
+        return moved is not None

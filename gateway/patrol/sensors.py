@@ -32,7 +32,7 @@ class Sensor:
         self.same_value: float | None = None
         self.same_for = 0.0
         """For how long it has been seen to repeat `same_value`."""
-        self._since = since
+        self.since = since
         self._blind: dict[str, tuple[Sign, float]] = {}
 
     def measured(self, time: float, quantity: str, value: float) -> None:
@@ -45,6 +45,9 @@ class Sensor:
     def blind(self, time: float, sign: Sign) -> None:
         self._blind[_BLIND_TO[sign]] = (sign, time)
 
+    def blind_since(self, quantity: str, time: float) -> bool:
+        return quantity in self._blind and self._blind[quantity][1] >= time
+
     @property
     def frozen(self) -> bool:
         return self.same_for >= FROZEN_SECONDS
@@ -54,8 +57,8 @@ class Sensor:
         if not self.measures:
             return None
         watched = {*self._blind, *self.last} & MOVEMENT_QUANTITIES
-        times = [self.last.get(quantity, self._since) for quantity in watched]
-        silent_for = now - (min(times) if times else max(self.last.values(), default=self._since))
+        times = [self.last.get(quantity, self.since) for quantity in watched]
+        silent_for = now - (min(times) if times else max(self.last.values(), default=self.since))
         if silent_for <= patience:
             if self.frozen:
                 return phrase(

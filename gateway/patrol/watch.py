@@ -2,7 +2,7 @@
 
 from gateway.config import Config
 from gateway.events import Alert
-from gateway.levels import NORMAL, UNKNOWN, Finding, Level, highest
+from gateway.levels import NORMAL, UNKNOWN, Finding, Level, highest, is_warning
 from gateway.patrol.book import FAULT_LEVEL, AlertBook, Topic
 from gateway.patrol.pauses import Pauses
 from gateway.patrol.point import PointPatrol
@@ -14,9 +14,8 @@ _RELAPSE_SECONDS = 3600.0
 
 def point_level(point: str, alerts: list[Alert], usable: bool) -> Level:
     """What people are shown: the gravest real warning that is open, else normal only with usable data."""
-    warnings = [
-        each.level for each in alerts if each.point == point and each.kind != "fault" and not each.drill
-    ]
+    real = (each for each in alerts if each.point == point and each.kind != "fault" and not each.drill)
+    warnings = [each.level for each in real if each.state != "closed"]
     return highest([*warnings, "normal" if usable else "unknown"])
 
 
@@ -58,7 +57,7 @@ class Watch:
             movement.level != "red" or self.book.renew(topic, (further, *movement.reasons), steady)
         ):
             patrol.moved_further = None
-        self.book.observe(Topic(point, "rain"), patrol.rain, steady, hold=hold)
+        self.book.observe(Topic(point, "rain"), patrol.rain, steady, hold=hold, good=not patrol.gauge_lost)
         if not paused:
             self._review_sensors(point, steady)
 
@@ -75,11 +74,16 @@ class Watch:
 
     def require_closable(self, topic: Topic) -> None:
         """Under maintenance, or with no board left, no data could ever show that the condition lapsed."""
+        reasons: tuple[Phrase, ...] = ()
         if topic.point is not None:
             patrol = self.points.get(topic.point)
             if patrol is None or not patrol.sensors or self.in_maintenance(topic.point):
                 return
-        self.book.require_lapsed(topic)
+            if topic.kind == "rain" and not is_warning(patrol.rain.level) and not patrol.gauge_lost:
+                return  # Nobody has read the hand gauge since.
+            if topic.kind == "movement":
+                reasons = patrol.movement.reasons
+        self.book.require_lapsed(topic, reasons)
 
     def _review_sensors(self, point: str, steady: float) -> None:
         patrol = self.points[point]

@@ -107,6 +107,7 @@ def test_bad_requests_are_refused_by_name_and_change_nothing(north):
         ("rain", {**act, "mm": -1}, "from 0"),
         ("raise", {**act, "level": "normal"}, "level"),
         ("ack", {"alert": "k12-1", "by": "duty"}, "No such alert"),
+        ("drill", {}, "point"),
         ("set_limit", {}, "set_limit"),
     ]:
         with pytest.raises(UserError, match=message):

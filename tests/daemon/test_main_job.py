@@ -1,11 +1,12 @@
 """Board to dashboard, through the real daemon, a pty and mosquitto."""
 
 import signal
+from contextlib import closing
 from datetime import datetime
 
 from tests.support.slope import one_ranger, settle, wait_for_alert, wait_for_samples
 from tests.support.waiting import until
-from tests.support.wire import distance_line
+from tests.support.wire import Wire, distance_line
 
 
 def test_a_slope_goes_from_normal_to_red_and_is_closed_by_a_person(site, wire, broker):
@@ -100,3 +101,14 @@ def test_a_second_daemon_on_the_same_state_is_refused(site):
     site.start()
     assert "already using" in site.run("run", status=1).stderr
     assert site.status()["running"]
+
+
+def test_of_two_rangers_on_a_point_the_first_is_recorded_and_both_are_patrolled(site, wire, tmp_path):
+    with closing(Wire(tmp_path / "second").plug()) as second:
+        board = f'[boards.second]\nport = "{second.link}"\nprotocol = "ranger-console"\npoint = "north"'
+        one_ranger(site, wire, interval="1s", more=board).start()
+        settle(site, wire, 2.0)
+        second.measure(0.2)
+        wait_for_alert(site, level="red")
+        site.stop()
+    assert {record["value"] for record in site.json("export") if record["quality"] == "good"} == {2.0}

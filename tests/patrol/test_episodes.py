@@ -1,5 +1,6 @@
 """The life of an alert, with the time handed in."""
 
+from contextlib import nullcontext
 from itertools import count
 
 import pytest
@@ -10,7 +11,7 @@ from gateway.errors import UserError
 from gateway.patrol.book import AlertBook, Stamp, Topic
 from gateway.patrol.pauses import Pauses
 from gateway.patrol.watch import Watch
-from gateway.readings import utc
+from gateway.readings import Record, utc
 
 MOVEMENT = Topic("north", "movement")
 
@@ -18,7 +19,10 @@ MOVEMENT = Topic("north", "movement")
 class Slope:
     def __init__(self, language="en", adopted=()):
         site = {"id": "k12", "language": language}
-        config = build(Config, {"site": site, "points": {"north": {"names": ["北坡"]}}})
+        config = build(
+            Config,
+            {"site": site, "points": {"north": {"names": ["北坡"], "rain_24h_above": {"yellow": "30 mm"}}}},
+        )
         self.now, self.said, seqs = 0, [], count(100)
         self.book = AlertBook(config, lambda: Stamp(next(seqs), utc(self.now), False, 0), self.said.append)
         self.watch = Watch(self.book)
@@ -134,3 +138,18 @@ def test_no_clock_can_stretch_a_pause():
     rebooted = Pauses()
     rebooted.restore([("silence", "north", 1e9, 600)], now=0)
     assert rebooted.until("silence", "north") == 600
+
+
+@pytest.mark.parametrize("gauge", ["dead", "read by hand"])
+def test_a_rain_alert_outlasts_its_data_and_only_a_hand_gauges_can_then_be_closed(slope, gauge):
+    if gauge == "dead":
+        slope.patrol.sample(slope.patrol.add_sensor("gauge", 0, 10), 0, "rain", 40)
+    slope.patrol.record(Record(0, "north", "rain", 40.0))
+    for hour in range(72):
+        slope.now = hour * 3600
+        slope.patrol.assess(slope.now)
+        slope.play(1.0, 3)
+    rain = Topic("north", "rain")
+    assert slope.book.get(rain).level == "yellow"
+    with pytest.raises(UserError) if gauge == "dead" else nullcontext():
+        slope.watch.require_closable(rain)

@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from firmware_protocol import Sign
 from gateway.config.points import Point
-from gateway.patrol.limits import LimitLadder
+from gateway.patrol.limits import FurtherMovement, Ladder
 from gateway.patrol.point import PointPatrol
 from gateway.readings import Record
 
 
 def changes(values, rate=8):
     """The (index, level) of each change, with the default limits."""
-    ladder = LimitLadder("distance", {"yellow": 0.5, "red": 0.3}, 0.02, 2.0)
+    ladder = Ladder("distance", Point())
     return [(n, ladder.finding.level) for n, value in enumerate(values) if ladder.see(n / rate, value)]
 
 
@@ -45,7 +45,7 @@ def test_the_deadband_stops_chatter():
 
 
 def test_tilt_counts_either_way():
-    ladder = LimitLadder("tilt", {"orange": 1.0}, 0.05, 0)
+    ladder = Ladder("tilt", Point(tilt_above={"orange": 1.0}))
     assert [ladder.see(n, -1.2) for n in range(3)] == [False, False, True]
     assert ladder.finding.level == "orange"
 
@@ -114,3 +114,50 @@ def test_a_dry_rain_gauge_does_not_vouch_for_a_ranger_that_never_spoke(patrol):
     assert patrol.finding.level == "normal"
     patrol.add_sensor("ranger", 0, 0.1)
     assert patrol.finding.level == "unknown"
+
+
+def test_one_ranger_cannot_outvote_another_on_the_same_point(patrol):
+    near, far = patrol.add_sensor("near", 0, 1), patrol.add_sensor("far", 0, 1)
+    for second in range(3):
+        patrol.sample(near, second, "distance", 0.2)
+        patrol.sample(far, second, "distance", 2.0)
+    assert patrol.finding.level == "red"
+    patrol.remove_sensor("near")
+    assert patrol.finding.level == "normal"
+
+
+def test_birds_before_a_blind_probe_raise_nothing_but_a_face_that_seldom_echoes_does(patrol):
+    ranger, levels = patrol.add_sensor("ranger", 0, 0.05), []
+    for visit in range(0, 50, 10):
+        for line in range(20):
+            patrol.sample(ranger, visit + line / 20, "distance", 0.2)
+        ranger.blind(visit + 5, Sign.NO_ECHO)
+        levels.append(patrol.finding.level)
+    assert levels == ["normal"] * 4 + ["red"]
+
+
+def test_a_reload_keeps_a_limit_that_still_holds_and_concludes_nothing_without_new_samples(patrol):
+    ranger = patrol.add_sensor("ranger", 0, 1)
+    patrol.assess(0)
+    for second in range(4):
+        patrol.sample(ranger, second, "distance", 0.2)
+    assert patrol.conclusive
+    patrol.configure(Point(distance_below={"yellow": 0.6, "red": 0.3}))
+    assert (patrol.finding.level, patrol.conclusive) == ("red", False)
+    patrol.configure(Point(distance_below={"red": 0.1}))
+    assert (patrol.finding.level, patrol.conclusive) == ("normal", False)
+
+
+def test_what_was_seen_under_maintenance_is_forgotten(patrol):
+    ranger = patrol.add_sensor("ranger", 0, 1)
+    for second in range(4):
+        patrol.sample(ranger, second, "distance", 0.1)
+    patrol.forget_samples()
+    assert (patrol.finding.level, patrol.conclusive) == ("normal", False)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_displacement_moves_further_either_way_and_a_spike_is_no_reference(sign):
+    further = FurtherMovement("displacement", 0)
+    readings = [9000, 2000, 2000, *[2010] * 5, *[2000 + sign * 60] * 5]
+    assert [n for n, value in enumerate(readings) if further.see(n, value)] == [10]
