@@ -65,16 +65,17 @@ def sensed(
 
 
 def voight(
-    steady: float, length: float, onset: float, travel: float, alpha: float
+    steady: float, length: float, onset: float, travel: float, alpha: float, lag: float
 ) -> Callable[[float], float]:
-    """Creep, then for the last `onset` seconds Voight's law. Inverse velocity is straight at an `alpha` of 2.
+    """Creep, then for the last `onset` seconds Voight's law. Inverse velocity is straight at `alpha` 2.
 
-    A tenth of `onset` before failure, the speed would cover `travel` in the time that is left.
+    A tenth of `onset` before failure, the speed would cover about `travel` in the time that is left.
+    The start is slower by `lag` e-folds, as when a slope is still wetting up.
     """
     power, tenth = 1 / (alpha - 1), onset / 10
 
     def law(left: float) -> float:
-        return float(travel / tenth * (tenth / left) ** power)
+        return float(travel / tenth * (tenth / left) ** power * exp(-lag * left / onset))
 
     return lambda time: steady * law(onset) + max(0.0, law(max(length - time, onset / 2000)) - law(onset))
 
@@ -107,9 +108,8 @@ def failing(kind: str, seed: int) -> Slope:
     rng, family = random.Random(f"{kind} {seed}"), FAILURES[kind]
     onset = between(rng, *family.onset)
     length = onset * rng.uniform(*family.record)
-    speed = voight(
-        rng.choice((0.3, 1, 1)), length, onset, between(rng, *family.travel), rng.triangular(1.4, 2.3, 2)
-    )
+    alpha, lag = rng.choice(((rng.triangular(1.4, 2.3, 2), 0), (rng.uniform(1.9, 2.1), rng.uniform(0, 3))))
+    speed = voight(rng.choice((0.1, 1, 1)), length, onset, between(rng, *family.travel), alpha, lag)
     series = integrate(rng, speed, length - family.step / 4, family.step, rng.uniform(*family.waver))
     noise = between(rng, *family.noise)
     series = sensed(rng, series, noise, rng.choice((0, 2, 3)) * noise)

@@ -132,12 +132,20 @@ def motion(
 
 
 def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
-    lead_in = start - _LEAD_IN_ROWS * slot
-    records = _sampled(past, quantity, lead_in, end, slot) if end - start <= _RECORDS_UP_TO else []
-    # No roll-up can stand for the unfinished hour.
-    records = records or past.records(quantity, end // HOUR * HOUR, end, 1, newest_first=True)
-    hours_from = lead_in if end - start <= _HOURS_UP_TO else end
-    return past.tiered(quantity, None, hours_from, records[0].time if records else end) + records
+    records = _sampled(past, quantity, start, end, slot) if end - start <= _RECORDS_UP_TO else []
+    if records:
+        # The first rows need a past as fine as their own.
+        before = past.sampled(quantity, start - _LEAD_IN_ROWS * slot, start, _LEAD_IN_ROWS)
+        earlier = before[0].time if before else start
+        records = (
+            past.records(quantity, None, earlier, _LEAD_IN_ROWS, newest_first=True)[::-1] + before + records
+        )
+    else:
+        # No roll-up can stand for the unfinished hour.
+        records = past.records(quantity, end // HOUR * HOUR, end, 1, newest_first=True)
+    until = records[0].time if records else end
+    hours_from = min(start, until) - _RECORDS_UP_TO if end - start <= _HOURS_UP_TO else end
+    return past.tiered(quantity, None, hours_from, until) + records
 
 
 def _sampled(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:

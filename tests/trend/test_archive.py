@@ -164,6 +164,14 @@ def test_curves_have_the_patrols_displacement_at_any_length(config, remounted, d
     assert rows[-1].velocity_mm_day == pytest.approx(2, rel=0.05) == 1 / rows[-1].inverse_velocity_day_mm
 
 
+@pytest.mark.parametrize("hours", [1, 5, 30])
+def test_curves_have_the_present_velocity_from_their_first_row(config, hours):
+    values = [n * 0.05 + 0.9 * max(n - 1200, 0) for n in range(1440)]
+    end = store_records(config.site.state_dir, records("displacement", values, 10 * MINUTE))[-1].time
+    speeds = [row.velocity_mm_day for row in motion(config, end - hours * HOUR, end)]
+    assert speeds == pytest.approx([0.95 * 144] * hours * 6, rel=0.02)
+
+
 def test_curves_of_dense_records_are_sampled_and_have_no_rows_in_a_gap(config):
     values = [n / 100 for n in range(24_000)]
     dense = records("displacement", values, 1)

@@ -48,6 +48,26 @@ def test_a_large_step_that_stays_is_blue_for_a_day():
     assert (watched.last.movement.level, watched.velocities) == ("normal", [])
 
 
+@pytest.mark.parametrize("jump", [5400, -5400, 800 * DAY])
+@pytest.mark.parametrize("spliced", [True, False])
+@pytest.mark.parametrize(("before", "after"), [(9, 0), (5, 5), (0, 9)])
+def test_a_second_in_the_beam_at_a_clock_step_or_a_gap_is_no_step_that_stayed(jump, spliced, before, after):
+    watched = watch(records("distance", [0.8] * 100 + [0.2] * before, 0.25), every=0)
+    if spliced:
+        watched.trend.splice()
+    watched.feed(records("distance", [0.2] * after + [0.8] * 9, 0.25, watched.now + jump))
+    watched.feed(records("distance", [0.8] * 150, 10, watched.now + 10))
+    assert (watched.worst, watched.last.displacement_mm) == ("normal", 0)
+
+
+def test_a_few_seconds_of_walking_through_the_beam_is_not_orange():
+    walk = [3 - 0.02 * n for n in range(60)]
+    watched = watch(records("distance", [3.0] * 600 + walk + [3.0] * 1200, 0.1), every=1)
+    watched.feed(records("distance", [3.0] * 90, 10, watched.now + 10))
+    assert watched.worst in ("normal", "blue", "yellow")
+    assert watched.last.movement.level == "normal"
+
+
 def test_repeated_slips_one_way_are_movement():
     watched = watch(records("displacement", [40.0 * (minute // 20) for minute in range(400)], 60))
     assert watched.last.movement.level == "red"

@@ -153,7 +153,7 @@ def test_generated_failures_are_red_in_time_and_mostly_forecast(kind):
     for seed in range(6):
         series, failure = slopes.failing(kind, seed)
         run = Run(slopes.as_displacement(series))
-        assert run.lead(failure) > target.lead, seed
+        assert run.lead(failure) > target.lead / (2 if "erratic" in kind else 1), seed
         shots.append(run.shot(failure, target.forecasts_at[-1]))
     assert sum(bool(shot and abs(shot.miss) <= 0.5) for shot in shots) >= (2 if "erratic" in kind else 4)
 

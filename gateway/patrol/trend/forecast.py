@@ -29,6 +29,8 @@ _STRAIGHTNESS_VARIANCE = 0.5**2
 # Growth that is still exponential has further to go while it is young, and less once it is old.
 _RIPE_E_FOLDS = 4.25
 _RIPENESS = (0.7, 1.5)
+# Late is the dangerous side: a forecast that already allows this much more travel is never put off.
+_LONG_RUN_MM = 100.0
 
 _METHOD_VARIANCE = 0.2**2
 _LATER_IF_BENT = 0.5
@@ -76,13 +78,20 @@ def forecast_failure(path: list[Mean], error: float, now: float) -> Failure | No
         [fit.variance + (fit.log_left - middle) ** 2 for fit in fits], weights
     )
     bent = 1 - _mean([fit.straightness for fit in fits], weights)
-    e_folds = max(1.0, stretches[0].log_speed - stretches[-1].log_speed)
-    left = pace * exp(middle) * min(max(_RIPE_E_FOLDS / e_folds, _RIPENESS[0]), _RIPENESS[1]) ** bent
+    left = pace * exp(middle)
+    left *= _ripeness(stretches, left) ** bent
     if left > _FURTHEST * (now - path[-1][0]):
         return None
     sooner = min(_DEVIATIONS * sqrt(variance), _WIDEST)
     later = min(_DEVIATIONS * sqrt(variance + (_LATER_IF_BENT * bent) ** 2), _WIDEST)
     return Failure(now + left, now + left * exp(-sooner), now + left * exp(later))
+
+
+def _ripeness(stretches: list[_Stretch], left: float) -> float:
+    """What the tangent's time is multiplied by where growth is purely exponential."""
+    e_folds = max(1.0, stretches[0].log_speed - stretches[-1].log_speed)
+    room = max(1.0, _LONG_RUN_MM / (exp(stretches[0].log_speed) * left))
+    return min(max(_RIPE_E_FOLDS / e_folds, _RIPENESS[0]), _RIPENESS[1], room)
 
 
 def _mean(values: list[float], weights: list[float]) -> float:

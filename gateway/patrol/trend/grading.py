@@ -1,12 +1,12 @@
 """Turns what was measured into levels, each with its reason."""
 
-from math import atan, degrees
+from math import atan, degrees, inf
 
 from gateway.config.points import Point
 from gateway.levels import RANK, WARNINGS, Finding, Level
 from gateway.patrol.trend.forecast import Failure
+from gateway.patrol.trend.kinematics import Kinematics
 from gateway.patrol.trend.limits import level_for, rounded
-from gateway.patrol.trend.onset import Acceleration
 from gateway.patrol.trend.speeds import Speed
 from gateway.text import phrase
 
@@ -14,6 +14,8 @@ DAY = 86400.0
 
 # The graver the level, the further the movement must stand above the noise.
 _CERTAINTY: dict[Level, float] = {"blue": 1.0, "yellow": 1.3, "orange": 1.6, "red": 2.0}
+# Someone walking through the beam moves steadily too, but only for a few seconds.
+_SECONDS: dict[Level, float] = {"blue": 0, "yellow": 9, "orange": 12, "red": 15}
 _GAIN: dict[Level, float] = {"blue": 2.0, "yellow": 2.25, "orange": 2.5, "red": 3.0}
 # A storm drives a slope faster for some days and then lets go. Failure keeps on, reading after reading.
 _READINGS: dict[Level, float] = {"blue": 3, "yellow": 4, "orange": 8, "red": 14}
@@ -22,17 +24,20 @@ _READINGS_BEYOND_WEATHER = 5
 _SMOOTHNESS: dict[Level, float] = {"blue": 0.5, "yellow": 0.65, "orange": 0.78, "red": 0.88}
 _HORIZON_READINGS = 3
 _ORANGE_HORIZONS = 2
+# A speed that is rising is held to this share of the limits, once it has covered a centimetre.
+_SHARE_WHILE_ACCELERATING = 0.5
+_PLAIN_TRAVEL_MM = 10.0
 
 
-def by_speed(speeds: list[Speed], point: Point, tightened: float) -> Finding | None:
+def by_speed(speeds: list[Speed], now: float, point: Point, tightened: float) -> Finding | None:
     """The gravest level that any scale supports, as the finest of those scales sees it."""
     limits = point.velocity_above
     lowest = min(limits.values(), default=0.0) * tightened / DAY
     best: tuple[Level, Speed] | None = None
     for speed in speeds:
         if speed.travel >= lowest * speed.span:
-            proven = level_for(speed.certainty, _CERTAINTY) or "blue"
-            level = level_for(speed.travel / speed.span * DAY / tightened, limits, proven)
+            proven = _lowest(level_for(speed.certainty, _CERTAINTY), level_for(now - speed.since, _SECONDS))
+            level = proven and level_for(speed.travel / speed.span * DAY / tightened, limits, proven)
             if level and (not best or RANK[level] > RANK[best[0]]):
                 best = level, speed
     if not best:
@@ -49,37 +54,46 @@ def by_speed(speeds: list[Speed], point: Point, tightened: float) -> Finding | N
 
 
 def by_acceleration(
-    found: Acceleration, left: float | None, certainty: float, interval: float, point: Point, tightened: float
+    moving: Kinematics, now: float, interval: float, point: Point, tightened: float
 ) -> Finding | None:
-    """`left` is the time until the forecast failure."""
-    readings = found.duration / interval
+    """By its reach or by its speed, as far as it has been long, smooth and near enough to failure."""
+    if not (found := moving.acceleration):
+        return None
     lasting = found.lasted >= max(_OUTLASTS_WEATHER, _READINGS_BEYOND_WEATHER * interval)
-    horizon = max(point.warn_ahead, _HORIZON_READINGS * interval)
-    near: Level = "yellow"
-    if left is not None and left <= _ORANGE_HORIZONS * horizon:
-        near = "red" if left <= horizon else "orange"
-    caps = (
-        near,
-        level_for(certainty, _CERTAINTY),
+    horizons = ((moving.failure.likely - now) if moving.failure else inf) / max(
+        point.warn_ahead, _HORIZON_READINGS * interval
+    )
+    proven = _lowest(
+        "red" if horizons <= 1 else "orange" if horizons <= _ORANGE_HORIZONS else "yellow",
+        "red" if lasting else level_for(found.duration / interval, _READINGS),
+        level_for(found.duration, _SECONDS),
+        level_for(moving.certainty, _CERTAINTY),
         level_for(1 - found.roughness, _SMOOTHNESS),
         level_for(found.gain, _GAIN),
-        "red" if lasting else level_for(readings, _READINGS),
     )
-    rank = min(RANK[cap] if cap else 0 for cap in caps)
-    reach = found.speed * found.duration
-    level = level_for(reach / tightened, point.reach_above, WARNINGS[rank - 1]) if rank else None
-    if not level:
+    if not proven:
         return None
-    reason = phrase(
-        "trend.reason.accelerating",
-        seconds=round(found.duration),
-        travel=rounded(found.travel),
-        gain=rounded(found.gain),
-        speed=rounded(found.speed * DAY),
-        reach=rounded(reach),
-        limit=rounded(point.reach_above[level] * tightened),
-    )
-    return Finding(level, (reason,))
+    seconds = found.lasted if lasting else found.duration
+    reach, speed = found.speed * seconds, found.speed * DAY
+    share = tightened * (_SHARE_WHILE_ACCELERATING if found.travel >= _PLAIN_TRAVEL_MM else 1)
+    by_reach = level_for(reach / tightened, point.reach_above, proven)
+    by_pace = level_for(speed / share, point.velocity_above, proven)
+    figures = {
+        "seconds": round(seconds), "travel": rounded(found.travel), "gain": rounded(found.gain), "speed": rounded(speed),
+    }  # fmt: skip
+    if by_reach and RANK[by_reach] >= RANK[by_pace or "normal"]:
+        limit = rounded(point.reach_above[by_reach] * tightened)
+        return Finding(
+            by_reach, (phrase("trend.reason.accelerating", reach=rounded(reach), limit=limit, **figures),)
+        )
+    if by_pace:
+        limit = rounded(point.velocity_above[by_pace] * share)
+        return Finding(by_pace, (phrase("trend.reason.speeding_up", limit=limit, **figures),))
+    return None
+
+
+def _lowest(*levels: Level | None) -> Level | None:
+    return min(levels, key=lambda level: RANK[level or "normal"])
 
 
 def by_limit(

@@ -5,7 +5,9 @@ spike, dropped. Still going the same way: movement, let through. Otherwise a ste
 displacement but is kept out of the series that speeds are taken from.
 """
 
+from collections import deque
 from collections.abc import Callable
+from math import inf
 from typing import Literal, NamedTuple
 
 from gateway.patrol.trend.noise import NoiseMeter
@@ -18,6 +20,7 @@ _PACE_FADES = 0.7
 # Two changes count as the same one when they differ by less than this share.
 _ALIKE = 0.25
 _NEAR_ZERO = 0.1
+_LATELY_MINUTES = 5
 
 
 class Step(NamedTuple):
@@ -44,6 +47,8 @@ class JumpFilter:
         self.accelerating = False
         self.step: Step | None = None
         """The newest one that still stands."""
+        self.stayed = 0.0
+        """For how long readings have shown that step. Gaps and steps of the clock do not count."""
         self.held: list[tuple[float, float]] = []
         self._noise = noise
         self._emit = emit
@@ -51,6 +56,8 @@ class JumpFilter:
         self._time = 0.0
         self._hidden = 0.0
         self._pace = 0.0
+        self._lately: deque[tuple[float, float]] = deque([(0.0, inf)], maxlen=_LATELY_MINUTES)
+        """A time and a reading from each of the last few minutes."""
 
     @property
     def displacement(self) -> float:
@@ -61,6 +68,17 @@ class JumpFilter:
         self.zero += reading - self.reading
         self._hidden += reading - self.reading
         self._time, self.reading, self.step = time, reading, None
+        self._lately.extend([(time, reading)] * _LATELY_MINUTES)
+        self.held.clear()
+
+    def bridge(self, time: float, reading: float) -> None:
+        """Go on from `reading` after an unknown time. The change is displacement, but never speed."""
+        change = reading - self.reading
+        if abs(change) > self._floor():
+            self._take_step(time, inf, change, reading)
+        else:
+            self._hidden += change
+        self._time, self.reading = time, reading
         self.held.clear()
 
     def add(self, time: float, reading: float) -> None:
@@ -99,6 +117,10 @@ class JumpFilter:
     def _accept(self, time: float, reading: float) -> None:
         pace, faded = abs(reading - self.reading) / (time - self._time), self._pace * _PACE_FADES
         self._pace = pace if pace > faded else faded
+        if not 0 <= time - self._lately[-1][0] < 60:
+            self._lately.append((time, reading))
+        if self.step:
+            self.stayed += min(time - self._time, 2 * self._noise.interval)
         self._time, self.reading = time, reading
         self._emit(time, reading - self._hidden)
 
@@ -114,12 +136,18 @@ class JumpFilter:
             self._accept(time, reading)
             return
         expected = self.velocity * (second_time - self._time)
-        self._take_step(first_time, second - self.reading - expected, min(first, second, key=abs))
+        self._take_step(
+            first_time, first_time - self._time, second - self.reading - expected, min(first, second, key=abs)
+        )
         self._time, self.reading = second_time, second
         self._emit(second_time, second - self._hidden)
         self.add(time, reading)
 
-    def _take_step(self, time: float, size: float, landing: float) -> None:
+    def _was_lately_at(self, time: float, reading: float, slack: float) -> bool:
+        since = time - 60 * _LATELY_MINUTES
+        return any(since <= at <= time and abs(was - reading) <= slack for at, was in self._lately)
+
+    def _take_step(self, time: float, elapsed: float, size: float, landing: float) -> None:
         earlier = self.step
         if earlier and abs(size + earlier.size) <= _ALIKE * abs(size):
             # What came has gone again.
@@ -129,12 +157,21 @@ class JumpFilter:
             return
         near_zero = min(abs(self.reading) / 2, max(self._floor(), _NEAR_ZERO * abs(self.reading)))
         if self._can_reset and abs(landing) < near_zero:
-            self.step = Step(time, time - self._time, size, "reset", size)
+            self.step = Step(time, elapsed, size, "reset", size)
             self.zero += size
-        elif earlier and earlier.kind != "reset" and _ALIKE < size / earlier.size < 1 / _ALIKE:
-            self.step = Step(time, time - self._time, size, "slip", 0.0)
+        elif self._was_lately_at(time, self.reading + size, abs(size) * _NEAR_ZERO):
+            # Something came into the beam by degrees, and has left at once.
+            return
+        elif (
+            earlier
+            and earlier.kind != "reset"
+            and elapsed < inf
+            and _ALIKE < size / earlier.size < 1 / _ALIKE
+        ):
+            self.step = Step(time, elapsed, size, "slip", 0.0)
         elif size:
-            self.step = Step(time, time - self._time, size, "step", size)
+            self.step = Step(time, elapsed, size, "step", size)
         else:
             return
         self._hidden += self.step.hidden
+        self.stayed = 0.0

@@ -19,6 +19,7 @@ _UNABATED = 0.7
 _STEADY_WIDTHS = 4
 # Only an acceleration this smooth is credited with the time since it was first seen.
 _UNBROKEN = 0.08
+_CREDITED_READINGS = 14
 _PAUSE_READINGS = 2
 _PAUSE_SHARE = 0.15
 
@@ -93,12 +94,12 @@ class Observer:
         if found and (path[0][1] - path[1][1]) / (path[0][0] - path[1][0]) < _UNABATED * found.speed:
             found = None
         if found:
-            onset, began = found.onset, now - found.duration
+            onset, began = found.onset, now - min(found.duration, _CREDITED_READINGS * noise.interval)
             if episode:
                 onset, began = min(onset, episode.onset), min(began, episode.began)
-            pause = max(_PAUSE_READINGS * noise.interval, _PAUSE_SHARE * (now - began))
+            pause = max(_PAUSE_READINGS * noise.interval, _PAUSE_SHARE * max(now - began, found.duration))
             if found.roughness <= _UNBROKEN:
-                found = found._replace(lasted=now - began)
+                found = found._replace(lasted=max(now - began, found.duration))
             else:
                 began = now
             episode = self._episode = _Episode(onset, began, now + pause)

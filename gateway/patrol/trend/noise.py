@@ -7,6 +7,7 @@ _SCATTER_READINGS = 128
 _INTERVAL_READINGS = 15
 _CHANGES = 16
 _UPDATE_EVERY = 32
+_UPDATE_SOON = 4
 _ENOUGH = 5
 # The median of what `add` collects, for white noise with a standard deviation of one.
 _MEDIAN_OF_UNIT_NOISE = 1.508
@@ -51,7 +52,8 @@ class NoiseMeter:
                 self._wobbles.append(abs(bend - self._bend))
             self._bend = bend
         self._time, self._value, self._elapsed, self._change = time, value, elapsed, change
-        if count > 1 and (count < _UPDATE_EVERY or not count % _UPDATE_EVERY):
+        unusual = not self.interval / 2 < elapsed < self.interval * 2
+        if count > 1 and (count < _UPDATE_EVERY or not count % (_UPDATE_SOON if unusual else _UPDATE_EVERY)):
             self._update()
 
     def go_on_from(self, time: float, value: float) -> None:

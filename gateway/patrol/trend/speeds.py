@@ -50,6 +50,8 @@ class Speed(NamedTuple):
     rising: bool
     second_newest: float
     """The time of that window."""
+    since: float
+    """From when this scale has seen it move without a break."""
 
 
 class Scale:
@@ -126,9 +128,10 @@ class Speeds:
         doubt = sqrt(2) * max(error, recoil / _RECOIL_ERRORS)
         doubt += self._drift(t2, t3) / 2 if self._drift else 0.0
         rising = speeds[0] > speeds[1] > speeds[2] and speeds[0] > _RISE * speeds[2] + doubt / (t3 - t2)
+        since = scale.speed.since if scale.speed and scale.speed.way == way else t1
         return Speed(
             scale.width, way, t3 - t0, travel, min(certainty, seen / recoil) if recoil else certainty,
-            min(speeds[0], most), t3 - t2, doubt / (t3 - t2), rising, t2,
+            min(speeds[0], most), t3 - t2, doubt / (t3 - t2), rising, t2, since,
         )  # fmt: skip
 
     def _recoil(self, scale: Scale, way: int, seen: float) -> Recoil:

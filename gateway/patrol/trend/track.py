@@ -22,11 +22,13 @@ _CLOSEST = 0.19
 _SET_BACK = 1.0
 _RANGER_STEP_MM = 10.0
 # An RTK fix wanders by about this much over minutes, however smooth it looks from second to second.
-_RTK_WANDER_MM = 20.0
+_RTK_WANDER_MM = 30.0
 _HOLD_READINGS = 3
 _STILL_FAST = 0.6
 _FASTER = 1.2
 _STEP_SETTLES = 600.0
+_SUDDEN = 3600.0
+_ACCELERATING_READINGS = 1.5
 
 
 class Anchor(NamedTuple):
@@ -117,14 +119,15 @@ class Track:
     def _cross_seam(self, time: float, reading: float) -> None:
         """The series goes on from this reading, with neither time nor travel across the seam."""
         remounted = self.seam == "remount"
-        shift, zero = time - self.history.newest, self.jumps.zero
+        shift = time - self.history.newest
         self.history.move_to(time, same_clock=remounted)
-        self.jumps.rezero(time, reading)
         self.noise.go_on_from(time, reading)
         self._observer.forget()
         self.seam, self._judged = None, None
-        if not remounted:
-            self.jumps.zero = zero
+        if remounted:
+            self.jumps.rezero(time, reading)
+        else:
+            self.jumps.bridge(time, reading)
             self._live_since += shift
             self._accelerating_until += shift
             self.failure = None
@@ -150,7 +153,7 @@ class Track:
         speed = moving.present.latest if moving.present else 0.0
         self.jumps.velocity = speed * moving.present.way if moving.present else 0.0
         until = now + max(self._point.hold, _HOLD_READINGS * self.noise.interval)
-        found = self._grade(moving, tightened, until)
+        found = self._grade(moving, tightened)
         self.accelerating = now <= self._accelerating_until
         self.jumps.accelerating = self.accelerating
         self.finding = self._hold(found, moving, speed, until)
@@ -171,7 +174,7 @@ class Track:
         live = [speed for speed in moving.speeds if speed.second_newest - speed.width >= self._live_since]
         return moving._replace(speeds=live) if moving.present in live else Kinematics(live)
 
-    def _grade(self, moving: Kinematics, tightened: float, until: float) -> list[Finding]:
+    def _grade(self, moving: Kinematics, tightened: float) -> list[Finding]:
         point, now = self._point, self.history.newest
         found = [self._by_step(tightened)] if self.jumps.step else []
         if point.displacement_above:
@@ -181,30 +184,25 @@ class Track:
                 grading.by_limit("displacement", moved, moved - doubt, point.displacement_above, tightened)
             )
         if moving.speeds:
-            found.append(grading.by_speed(moving.speeds, point, tightened))
+            found.append(grading.by_speed(moving.speeds, now, point, tightened))
         if rise := moving.acceleration:
-            left = moving.failure.likely - now if moving.failure else None
-            found.append(
-                grading.by_acceleration(rise, left, moving.certainty, self.noise.interval, point, tightened)
-            )
+            found.append(grading.by_acceleration(moving, now, self.noise.interval, point, tightened))
             rate = rise.rate * DAY * DAY
             found.append(grading.by_limit("acceleration", rate, rate, point.acceleration_above, tightened))
             if moving.steady:
                 angle = grading.tangent_angle(rise.speed, moving.steady)
                 found.append(grading.by_limit("angle", angle, angle, point.tangent_angle_above, 1.0))
             if any(found):
-                self._accelerating_until = until
+                self._accelerating_until = now + max(point.hold, _ACCELERATING_READINGS * self.noise.interval)
         return [each for each in found if each]
 
     def _by_step(self, tightened: float) -> Finding | None:
         step = self.jumps.step
-        if not step or step.kind == "reset" or step.time <= self._live_since:
+        interval = self.noise.interval
+        # A change over a long silence need not have been sudden.
+        if not step or step.kind == "reset" or step.elapsed > max(_SUDDEN, 2 * interval):
             return None
-        if (
-            not _STEP_SETTLES
-            <= self.history.newest - step.time
-            <= max(DAY, _HOLD_READINGS * self.noise.interval)
-        ):
+        if step.time <= self._live_since or not _STEP_SETTLES <= self.jumps.stayed <= max(DAY, 2 * interval):
             return None
         sure_of = abs(step.size) - self.drift(step.time - step.elapsed, step.time)
         return grading.by_limit("step", abs(step.size), sure_of, self._point.step_above, tightened)
