@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 from gateway.archive.database import is_damage, open_for_writing
 from gateway.archive.rollups import STEP_RECORDS, roll_up
-from gateway.archive.salvage import note_archive, salvage
+from gateway.archive.salvage import note_archive, salvage, vanished
 from gateway.archive.writing import Batch, commit
 from gateway.errors import UserError
 from gateway.readings import Record
-from gateway.text import Phrase
+from gateway.text import Phrase, phrase
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +32,22 @@ class Listener(Protocol):
 
     def before_commit(self, batch: Batch) -> None: ...
     def committed(self, batch: Batch) -> None: ...
-    def reopened(self, salvaged: Phrase | None) -> None: ...
+    def reopened(self, loss: Phrase | None) -> None:
+        """`loss` says what became of the file before, if it was damaged or had gone."""
 
 
 class Committer:
-    def __init__(self, state_dir: Path, db: sqlite3.Connection | None, listener: Listener) -> None:
+    def __init__(self, state_dir: Path, listener: Listener) -> None:
         self.records_lost = self.events_lost = 0
         self._state_dir = state_dir
-        self._db = db
+        self._db: sqlite3.Connection | None = None
         self._listener = listener
         self._lock = threading.Lock()
         self._wake = threading.Event()
         self._waiting = Batch()
         self._writing = Batch()
         self._busy_since: float | None = None
+        self._loss: Phrase | None = None
         self._error: str | None = None
         self._urgent = self._damaged = self._stopping = False
         self._not_rolled_up = STEP_RECORDS  # An earlier run may have left some.
@@ -135,7 +137,11 @@ class Committer:
     def _write(self) -> None:
         self._busy_since = time.monotonic()
         try:
-            db = self._db if self._db and not self._damaged else self._reopen()
+            db = (
+                self._db
+                if self._db and not self._damaged and not vanished(self._state_dir)
+                else self._reopen()
+            )
             batch = self._take()
             self._listener.before_commit(batch)
             commit(db, batch)
@@ -169,13 +175,15 @@ class Committer:
 
     def _reopen(self) -> sqlite3.Connection:
         self._close()
-        salvaged = salvage(self._state_dir) if self._damaged else None
+        if vanished(self._state_dir):
+            self._loss = phrase("alert.gateway.vanished", folder=str(self._state_dir))
+        elif self._damaged:
+            self._loss = salvage(self._state_dir)
         self._damaged = False
-        if salvaged:
-            self._listener.reopened(salvaged)
         self._db = open_for_writing(self._state_dir)
         note_archive(self._state_dir)
-        self._listener.reopened(None)
+        loss, self._loss = self._loss, None
+        self._listener.reopened(loss)
         return self._db
 
     def _close(self) -> None:

@@ -25,8 +25,8 @@ def archive_path(state_dir: Path) -> Path:
     return state_dir / FILE_NAME
 
 
-def _connect(target: str, *, alone: bool = False) -> sqlite3.Connection:
-    db = sqlite3.connect(target, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+def _connect(target: str, patience: float = _BUSY_SECONDS, *, alone: bool = False) -> sqlite3.Connection:
+    db = sqlite3.connect(target, patience, isolation_level=None, check_same_thread=False, uri=True)
     try:
         if alone:  # The WAL's index is then kept in memory, not in a shared file.
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -37,13 +37,13 @@ def _connect(target: str, *, alone: bool = False) -> sqlite3.Connection:
     return db
 
 
-def open_for_writing(state_dir: Path) -> sqlite3.Connection:
+def open_for_writing(state_dir: Path, patience: float = _BUSY_SECONDS) -> sqlite3.Connection:
     """Create or migrate the archive. Commits are synced: a power cut takes none back."""
     state_dir.mkdir(0o770, parents=True, exist_ok=True)
     path = archive_path(state_dir)
     if not path.exists():
         path.touch(0o660)  # SQLite's own mode would keep the group from importing.
-    db = _connect(path.absolute().as_uri())
+    db = _connect(path.absolute().as_uri(), patience)
     try:
         db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         if format_version(db) == 0:

@@ -92,6 +92,9 @@ class Acts(Part):
         _checked("verdict", verdict, Verdict | None)
         with self._acting(by, why):
             topic = self._book.find(_checked("alert", alert, str))
+            if topic.point in self.station.points and "assess" in self.station.operations:
+                self.station.call("assess", point=topic.point)
+                topic = self._book.find(alert)
             self._watch.require_closable(topic)
             closed = self._book.close(topic, by, why, verdict)
             self.station.audit("close", by, why, topic.point, alert=closed.id, verdict=verdict)

@@ -28,11 +28,6 @@ class Disk(Part):
     def operations(self) -> dict[str, Operation]:
         return {"archive_changed": lambda: self.station.tell_parts("archive_changed")}
 
-    def start(self) -> None:
-        if self.station.archive_vanished:
-            folder = str(self.station.config.site.state_dir)
-            self.station.report_fault("archive", phrase("alert.gateway.vanished", folder=folder))
-
     def tick(self, now: float) -> None:
         station, committer = self.station, self.station.committer
         error = committer.error
@@ -45,12 +40,14 @@ class Disk(Part):
             station.log_event("storage", None, {"change": "lost", "records": records, "events": events})
             self._losses_logged = losses
 
-    def _reopened(self, salvaged: Phrase | None) -> None:
+    def _reopened(self, loss: Phrase | None) -> None:
         station = self.station
         late = not self._adopted and self._adopt_saved()
-        if salvaged:
-            station.report_fault("archive", salvaged)
-        if salvaged or late:
+        if loss:
+            with station.lock:
+                station.watch.book.restate()  # The new file may not have them.
+                station.report_fault("archive", loss)
+        if loss or late:
             station.tell_parts("archive_changed")
 
     def _adopt_saved(self) -> bool:

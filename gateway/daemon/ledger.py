@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ import msgspec
 from gateway.acquire.timekeeper import Timekeeper
 from gateway.archive.committer import Committer
 from gateway.archive.database import open_for_writing
-from gateway.archive.salvage import note_archive
 from gateway.archive.sequence import LEASE_KEY, Sequence, new_epoch
 from gateway.archive.writing import Batch, commit
 from gateway.clock import GIVEN_TIME, Span, Trust
@@ -24,6 +23,8 @@ from gateway.readings import Record, utc
 from gateway.text import Phrase
 
 _FLUSH_SECONDS = 5.0
+# Patrol does not wait longer than this for another writer; it opens a new epoch instead.
+_START_PATIENCE = 0.5
 
 
 class Ledger:
@@ -43,10 +44,10 @@ class Ledger:
         self._newest = self._committed = self._asked = 0
         self._closing = False
         self._ours: dict[str, object] = {}
-        db, leased = self._lease(saved)
+        leased = self._lease(saved)
         self.sequence = leased or Sequence(new_epoch(saved.highest_seq, self._trusted_time()), leased=False)
         self._epoch_to_note = None if leased else self.sequence.next
-        self.committer = Committer(state_dir, db, self)
+        self.committer = Committer(state_dir, self)
         if saved.damaged:
             self.committer.report_damage()
         self.span = self.open_span()
@@ -126,11 +127,11 @@ class Ledger:
         for callback in self.on_commit:
             callback(batch)
 
-    def reopened(self, salvaged: Phrase | None) -> None:
+    def reopened(self, loss: Phrase | None) -> None:
         with self._lock:
-            self.committer.add(Batch(spans={self.span.id: self.span}, kept=self._ours if salvaged else {}))
+            self.committer.add(Batch(spans={self.span.id: self.span}, kept=self._ours if loss else {}))
         for callback in self.on_reopen:
-            callback(salvaged)
+            callback(loss)
 
     def _log(self, event: Event) -> Event:
         """An alert is committed at once, while its listeners publish it."""
@@ -149,21 +150,17 @@ class Ledger:
     def _trusted_time(self) -> float | None:
         return self.now() if self.keeper.setting.trusted else None
 
-    def _lease(self, saved: Saved) -> tuple[sqlite3.Connection | None, Sequence | None]:
+    def _lease(self, saved: Saved) -> Sequence | None:
         """Go on from the stored lease, but only once a new one is on the disk."""
         start = self.kept.pop(LEASE_KEY, None)
-        if not saved.readable:
-            return None, None
-        db = None
+        if start is None or start <= saved.highest_seq:
+            return None
+        sequence = Sequence(start, leased=True)
+        lease = sequence.ask_lease()
         try:
-            db = open_for_writing(self._state_dir)
-            note_archive(self._state_dir)
-            if start is None or start <= saved.highest_seq:
-                return db, None
-            sequence = Sequence(start, leased=True)
-            lease = sequence.ask_lease()
-            commit(db, Batch(kept={LEASE_KEY: lease}))
-            sequence.grant(lease)
+            with closing(open_for_writing(self._state_dir, _START_PATIENCE)) as db:
+                commit(db, Batch(kept={LEASE_KEY: lease}))
         except (OSError, sqlite3.Error):  # The committer tries again, and says what is wrong.
-            return db, None
-        return db, sequence
+            return None
+        sequence.grant(lease)
+        return sequence

@@ -9,7 +9,6 @@ from typing import Any
 from firmware_protocol import Decoded
 from gateway.acquire.boards import Boards
 from gateway.acquire.timekeeper import SystemClock, Timekeeper
-from gateway.archive.salvage import vanished
 from gateway.config import Config
 from gateway.daemon import snapshot
 from gateway.daemon.intake import Intake
@@ -36,7 +35,6 @@ class Station:
         self.config = config
         self.lock = threading.RLock()
         self.started = time.monotonic()
-        self.archive_vanished = vanished(state_dir)
         self.saved = read_saved(state_dir, system_clock.boot())
         keeper = Timekeeper(config.clock, system_clock, self.saved.spans[-1] if self.saved.spans else None)
         self.ledger = Ledger(state_dir, self.saved, keeper, self.lock)

@@ -136,6 +136,10 @@ class AlertBook:
     def update(self, topic: Topic, **fields: Any) -> Alert:
         return self._change(topic, "updated", **fields)
 
+    def restate(self) -> None:
+        for topic in list(self._episodes):
+            self.update(topic)
+
     def set_silenced(self, point: str, silenced: bool) -> None:
         for topic, episode in list(self._episodes.items()):
             if topic.point == point and episode.alert.silenced != silenced:

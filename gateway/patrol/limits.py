@@ -10,7 +10,7 @@ FURTHER = {"distance": 0.05, "displacement": 50.0, "tilt": 0.5}
 
 # A real step seen through a noisy echo must still confirm, so a run survives this much dissent.
 _DISSENT_IN_A_ROW = 2
-_AGREEING_PER_DISSENT = 4
+_AGREEING_PER_DISSENT = 3
 # A bird or two before a blind probe is nothing, but a face that echoes only now and then must count.
 _AGREEING_GLIMPSES = 5
 _TILT_DEADBAND = 0.05

@@ -60,7 +60,7 @@ class PointPatrol:
     ) -> bool:
         """Take any sample, accepted or not. True when what the data support may have changed."""
         name, before = sensor.name, sensor.last.get(quantity)
-        sensor.measured(steady, quantity, value)
+        sensor.measured(steady, quantity, value, fix)
         changed = name not in self._sees_movement and measures_movement(quantity, fix)
         if changed:
             self._sees_movement.add(name)

@@ -1,6 +1,6 @@
 """Whether a board still tells us anything: silence, blindness and a frozen value."""
 
-from firmware_protocol import Sign
+from firmware_protocol import RTK_FIXED, Sign
 from gateway.readings import MOVEMENT_QUANTITIES
 from gateway.text import Phrase, phrase
 
@@ -8,6 +8,8 @@ MIN_STALE_SECONDS = 60.0
 STALE_INTERVALS = 3
 FROZEN_SECONDS = 86400.0
 
+_RTK = "rtk"
+_WATCHED = MOVEMENT_QUANTITIES | {_RTK}
 _BLIND_TO = {Sign.NO_ECHO: "distance", Sign.NO_FIX: "latitude"}
 
 
@@ -35,7 +37,9 @@ class Sensor:
         self.since = since
         self._blind: dict[str, tuple[Sign, float]] = {}
 
-    def measured(self, time: float, quantity: str, value: float) -> None:
+    def measured(self, time: float, quantity: str, value: float, fix: int | None) -> None:
+        if fix == RTK_FIXED:
+            self.last[_RTK] = time
         if self.can_freeze and quantity == "distance":
             same = value == self.same_value
             seen_for = min(time - self.last.get(quantity, time), STALE_INTERVALS * self.expected_interval)
@@ -56,7 +60,7 @@ class Sensor:
         """Why its data is lost, if it is. Its other channels do not vouch for one that measures movement."""
         if not self.measures:
             return None
-        watched = {*self._blind, *self.last} & MOVEMENT_QUANTITIES
+        watched = {*self._blind, *self.last} & _WATCHED
         times = [self.last.get(quantity, self.since) for quantity in watched]
         silent_for = now - (min(times) if times else max(self.last.values(), default=self.since))
         if silent_for <= patience:
@@ -67,5 +71,10 @@ class Sensor:
             return None
         if self.link_error:
             return phrase("alert.sensor.no_port", board=self.name, seconds=silent_for, detail=self.link_error)
+        if (
+            _RTK in self.last
+            and now - self.last.get("latitude", self.since) <= patience < now - self.last[_RTK]
+        ):
+            return phrase("alert.sensor.no_rtk", board=self.name, seconds=silent_for)
         sign = next((sign.value for sign, time in self._blind.values() if now - time <= patience), "silent")
         return phrase(f"alert.sensor.{sign}", board=self.name, seconds=silent_for)

@@ -106,3 +106,14 @@ def test_a_new_card_reuses_no_seq(site, wire):
         shutil.rmtree(site.state_dir)
     assert all(seen)
     assert not seen[0] & seen[1]
+
+
+def test_an_archive_deleted_under_the_daemon_is_noticed_and_its_open_alerts_are_kept(site, wire):
+    one_ranger(site, wire).start()
+    wire.measure(0.25)
+    red = site.call("ack", alert=wait_for_alert(site, level="red")["id"], by="duty")
+    for path in site.state_dir.glob("archive.db*"):
+        path.unlink()
+    assert "is gone" in wait_for_alert(site, subject="archive")["message"]
+    site.stop()
+    assert red["id"] in [each["id"] for each in site.json("alerts", "--open")]

@@ -32,7 +32,7 @@ def test_birds_raise_nothing(visits):
     assert changes([value for gap, stay in visits for value in [1.0] * gap + [0.1] * stay]) == []
 
 
-@pytest.mark.parametrize("every", [5, 9, 16])
+@pytest.mark.parametrize("every", [4, 9, 16])
 def test_stray_echoes_cannot_hide_a_real_step(every):
     found = changes([3.0 if n % every == every - 1 else 0.25 for n in range(200)])
     assert [level for _, level in found] == ["red"]
@@ -161,3 +161,11 @@ def test_a_displacement_moves_further_either_way_and_a_spike_is_no_reference(sig
     further = FurtherMovement("displacement", 0)
     readings = [9000, 2000, 2000, *[2010] * 5, *[2000 + sign * 60] * 5]
     assert [n for n, value in enumerate(readings) if further.see(n, value)] == [10]
+
+
+def test_a_receiver_that_loses_its_rtk_fix_is_blind(patrol):
+    rover = patrol.add_sensor("rover", 0, 1)
+    for second in range(100):
+        patrol.sample(rover, second, "latitude", 30.1, fix=4 if second < 10 else 5)
+    patrol.check(100)
+    assert (patrol.finding.level, patrol.troubles["rover"].key) == ("unknown", "alert.sensor.no_rtk")
