@@ -61,9 +61,9 @@ class Point(Section, frozen=True, kw_only=True):
         Key(
             "The level for an acceleration whose reach, its speed times its duration, is over each limit.",
             _LENGTHS,
-            '{ blue = "40 mm", yellow = "70 mm", orange = "110 mm", red = "150 mm" }',
+            '{ blue = "40 mm", yellow = "80 mm", orange = "120 mm", red = "150 mm" }',
         ),
-    ] = msgspec.field(default_factory=lambda: {"blue": 40.0, "yellow": 70.0, "orange": 110.0, "red": 150.0})
+    ] = msgspec.field(default_factory=lambda: {"blue": 40.0, "yellow": 80.0, "orange": 120.0, "red": 150.0})
     warn_ahead: Annotated[
         float,
         Key(

@@ -109,6 +109,14 @@ def test_losing_the_sensor_otherwise_neither_raises_nor_lowers(speed, level):
     assert watched.trend.assess(watched.now + 90 * DAY, lost=True).movement.level == level
 
 
+def test_readings_that_ended_long_ago_raise_nothing_unless_the_sensor_is_lost():
+    watched = watch(records("displacement", fukuzono(60, 3, 200), MINUTE))
+    assert watched.trend.assess(watched.now + 5 * MINUTE, lost=False).movement.level == "red"
+    found = watched.trend.assess(watched.now + DAY, lost=False)
+    assert (found.movement.level, keys(found.remarks)[:2]) == ("unknown", ["old", "ended"])
+    assert watched.trend.assess(watched.now + DAY, lost=True).movement.level == "red"
+
+
 def test_a_jump_just_before_the_loss_is_reported():
     watched = watch(records("distance", [2.5] * 50 + [1.1], 10))
     found = watched.trend.assess(watched.now + 90, lost=True).movement

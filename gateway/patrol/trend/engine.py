@@ -23,6 +23,8 @@ QUANTITIES = ("temperature", "rain", "distance", "displacement", *POSITION)
 
 # No instrument reads a thousand kilometres. Such a value is a logger's mark for "none".
 _ABSURD = 1e9
+_ENDED_SECONDS = 3600.0
+_ENDED_INTERVALS = 10
 _FINEST_FIRST: tuple[Source, ...] = ("displacement", "gnss", "distance")
 _NO_DATA = phrase("trend.no_forecast.no_data")
 
@@ -132,7 +134,7 @@ class Trend:
                 calm = add_figures(figures, track, point, tightened, now)
                 remarks = remarks_on(track)
             lost = lost or (len(self.tracks) > 1 and self.is_silent(track, now))
-            movement = _finding_of(track, calm, lost, remarks)
+            movement = _finding_of(track, calm, now, lost, remarks)
             if rain.wet and tightened < 1:
                 remarks.append(phrase("trend.remark.wet", share=tightened))
         return Assessment(
@@ -153,13 +155,11 @@ class Trend:
         assessment = self.assess(now, lost=False)
         if not assessment.source or not self.is_silent(self.tracks[assessment.source], now):
             return assessment
+        old = phrase("trend.remark.old", since=self.tracks[assessment.source].newest)
         return replace(
             assessment,
             movement=UNKNOWN if assessment.movement.level == "normal" else assessment.movement,
-            remarks=(
-                phrase("trend.remark.old", since=self.tracks[assessment.source].newest),
-                *assessment.remarks,
-            ),
+            remarks=(old, *(each for each in assessment.remarks if each != old)),
         )
 
     def is_silent(self, track: Track, now: float) -> bool:
@@ -204,7 +204,7 @@ class Trend:
         return max(self.tracks.values(), key=weight)
 
 
-def _finding_of(track: Track, calm: Finding, lost: bool, remarks: list[Phrase]) -> Finding:
+def _finding_of(track: Track, calm: Finding, now: float, lost: bool, remarks: list[Phrase]) -> Finding:
     finding = track.finding or (track.last_jump() if lost else None)
     if track.imported:
         remarks.append(phrase("trend.remark.history", level=(finding or calm).level, at=track.newest))
@@ -213,8 +213,13 @@ def _finding_of(track: Track, calm: Finding, lost: bool, remarks: list[Phrase]) 
     if track.seam == "remount":
         remarks.append(phrase("trend.remark.remounted"))
         return UNKNOWN
-    if lost:
+    # Readings that ended long ago with no sensor lost, as when a board was taken away, raise nothing now.
+    ended = not lost and now - track.newest > max(_ENDED_SECONDS, _ENDED_INTERVALS * track.noise.interval)
+    if lost or (ended and finding):
         remarks.insert(0, phrase("trend.remark.old", since=track.newest))
+    if ended and finding:
+        remarks += (phrase("trend.remark.ended", level=finding.level), *finding.reasons)
+        return UNKNOWN
     if not finding:
         return UNKNOWN if lost else calm
     if track.failure:

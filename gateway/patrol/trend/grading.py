@@ -18,8 +18,8 @@ _CERTAINTY: dict[Level, float] = {"blue": 1.0, "yellow": 1.3, "orange": 1.6, "re
 _SECONDS: dict[Level, float] = {"blue": 0, "yellow": 9, "orange": 12, "red": 15}
 _GAIN: dict[Level, float] = {"blue": 2.0, "yellow": 2.25, "orange": 2.5, "red": 3.0}
 # A storm drives a slope faster for some days and then lets go. Failure keeps on, reading after reading.
-_READINGS: dict[Level, float] = {"blue": 3, "yellow": 4, "orange": 8, "red": 14}
-_OUTLASTS_WEATHER = 30 * DAY
+_READINGS: dict[Level, float] = {"blue": 3, "yellow": 4, "orange": 8, "red": 12}
+_OUTLASTS_WEATHER = 21 * DAY
 _READINGS_BEYOND_WEATHER = 5
 _SMOOTHNESS: dict[Level, float] = {"blue": 0.5, "yellow": 0.65, "orange": 0.78, "red": 0.88}
 _HORIZON_READINGS = 3
@@ -73,14 +73,16 @@ def by_acceleration(
     )
     if not proven:
         return None
-    seconds = found.lasted if lasting else found.duration
-    reach, speed = found.speed * seconds, found.speed * DAY
+    reach, speed = found.speed * found.duration, found.speed * DAY
     share = tightened * (_SHARE_WHILE_ACCELERATING if found.travel >= _PLAIN_TRAVEL_MM else 1)
     by_reach = level_for(reach / tightened, point.reach_above, proven)
     by_pace = level_for(speed / share, point.velocity_above, proven)
     figures = {
-        "seconds": round(seconds), "travel": rounded(found.travel), "gain": rounded(found.gain), "speed": rounded(speed),
-    }  # fmt: skip
+        "seconds": round(found.duration),
+        "travel": rounded(found.travel),
+        "gain": rounded(found.gain),
+        "speed": rounded(speed),
+    }
     if by_reach and RANK[by_reach] >= RANK[by_pace or "normal"]:
         limit = rounded(point.reach_above[by_reach] * tightened)
         return Finding(
