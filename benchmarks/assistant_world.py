@@ -72,7 +72,7 @@ def assistant(site: config.Config, pack: Path | None, clock=time.time) -> Iterat
 
 
 def read_dialogues(path: Path) -> dict[str, list[Line]]:
-    """`[name]` opens a dialogue, `--` a session. A turn is `question => wanted|wanted ! unwanted|unwanted`."""
+    """`[name]` opens a dialogue, `--` a session. A turn is `question => wanted|... ! unwanted|...`."""
     dialogues: dict[str, list[Line]] = {}
     fresh = True
     for text in path.read_text("utf-8").splitlines():

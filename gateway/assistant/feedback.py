@@ -58,9 +58,11 @@ def read(folder: Path) -> Iterator[Feedback]:
 def forget(folder: Path, forgotten: Forgotten) -> None:
     if (folder / FILE_NAME).exists():
         kept = [
-            each for each in read(folder)
-            if each.user != forgotten.whole_user and not (forgotten.covers(each.query) or forgotten.covers(each.answer))
-        ]  # fmt: skip
+            each
+            for each in read(folder)
+            if each.user != forgotten.whole_user
+            and not (forgotten.covers(each.query) or forgotten.covers(each.answer))
+        ]
         _rewrite(folder, kept)
 
 

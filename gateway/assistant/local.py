@@ -24,7 +24,8 @@ from gateway.memory.guard import HIDDEN, SecretError, find_secret
 
 _MY_POINT = {
     "charge": any_of(
-        "我(?:负责|管)的|my (?:slope|point|face|sensor)|i (?:look after|manage)|i'?m (?:responsible|in charge)"
+        "我(?:负责|管)的|my (?:slope|point|face|sensor)|i (?:look after|manage)|i'?m (?:responsible"
+        "|in charge)"
     ),
     "place": any_of(
         "我(?:们?这|所?在的|脚下|头顶|旁边)|这[里儿]|where i am|here|my (?:location|spot|position)"
@@ -34,7 +35,8 @@ _SMALL_TALK = {
     "thanks": any_of("谢|辛苦|thanks?|thx|cheers"),
     "bye": any_of("再见|拜拜|晚安|bye|good night|see you"),
     "hello": any_of(
-        "[你您]好|^早|[上午]好|在吗|哈喽|嗨|你是|你[能会叫]|帮助|hi|hello|hey|good \\w+|who are you|can you do|help"
+        "[你您]好|^早|[上午]好|在吗|哈喽|嗨|你是|你[能会叫]|帮助|hi|hello|hey|good \\w+|who are you"
+        "|can you do|help"
     ),
     "fine": re.compile(r"^(?:好的?|嗯+|哦|行|收到|[明知][白道]了|ok|okay|got it|cool|great)\W*$"),
 }

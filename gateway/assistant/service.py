@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 class AssistantService:
     def __init__(self, config: Config, memory: Memory, clock: Callable[[], float] = time.time) -> None:
-        self._memory, self._clock = memory, clock
+        self.memory, self._clock = memory, clock
         self._database = Database.for_writing(memory.folder)
         self.conversations = Conversations(self._database, config.assistant)
         self._local = LocalAssistant(config, memory, self.conversations)
@@ -95,9 +95,9 @@ class AssistantService:
             rated = self.conversations.find(answer and check_name(answer), check_name(user))
             if rated is None:
                 raise UserError("feedback.no_such_answer" if answer else "feedback.no_answer_yet", id=answer)
-            feedback.append(self._memory.folder, rated, rating, self._clock())
+            feedback.append(self.memory.folder, rated, rating, self._clock())
         if rated.details.items:
-            self._memory.recall_feedback(rated.details.items, rating == "good")
+            self.memory.recall_feedback(rated.details.items, rating == "good")
         return {"id": rated.id, "rating": rating}
 
     def tick(self, now: float) -> None:
@@ -106,7 +106,7 @@ class AssistantService:
                 self._tidied = now
                 self.conversations.expire(now)
             while self._unsummarised:
-                self.conversations.summarise(*self._unsummarised.pop(), self._memory.summariser)
+                self.conversations.summarise(*self._unsummarised.pop(), self.memory.summariser)
             if self._cloud:
                 self._cloud.work_on_queue()
 
@@ -126,14 +126,14 @@ class AssistantService:
             self.conversations.add(said, turn.focus)
             self._unsummarised.add((said.user, said.session))
             if not turn.reply.off_record:
-                self._memory.conversation.add(said.user, said.session, said.question, now=said.time)
+                self.memory.conversation.add(said.user, said.session, said.question, now=said.time)
         except UserError as error:
             log.warning("A round of conversation was not stored: %s", error)
 
     def _forget(self, forgotten: Forgotten) -> None:
         with self._turn_lock:
             self.conversations.forget(forgotten)
-            feedback.forget(self._memory.folder, forgotten)
+            feedback.forget(self.memory.folder, forgotten)
             queue.forget(self._database, forgotten)
             ledger.forget(self._database, forgotten)
             self._database.erase_traces()

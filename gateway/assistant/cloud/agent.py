@@ -83,7 +83,10 @@ class Agent:
         asked, now = (
             datetime.fromtimestamp(each, self._config.site.timezone) for each in (job.asked, self._clock())
         )
-        times = f"\nThe question and the findings are from {asked:%Y-%m-%d %H:%M}. It is now {now:%Y-%m-%d %H:%M}."
+        times = (
+            f"\nThe question and the findings are from {asked:%Y-%m-%d %H:%M}. It is now"
+            f" {now:%Y-%m-%d %H:%M}."
+        )
         return prompts.INSTRUCTIONS.format(language=prompts.LANGUAGES[job.language], points=points) + times
 
     def _screen(self, user: str) -> Screen:

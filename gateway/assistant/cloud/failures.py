@@ -12,7 +12,10 @@ PASSING = LINK_DOWN | {"rate_limited", "server", "busy", "dropped"}
 _BY_WORDS = {
     "unpaid": r"arrearage|insufficient.balance|overdue|good standing",
     "moderated": r"data.?inspection.?failed|content.?(?:filter|policy|exists risk)|inappropriate content",
-    "quota": r"insufficient.quota|allocation.?quota|free.?tier|quota.{0,20}(?:exceed|exhaust)|exceeded.{0,30}quota",
+    "quota": (
+        r"insufficient.quota|allocation.?quota|free.?tier|quota.{0,20}(?:exceed|exhaust)"
+        r"|exceeded.{0,30}quota"
+    ),
     "too_long": r"context.?(?:length|size|window)|range of input length|too many tokens",
     "no_tools": r"not support tools|tools? param requires|tool.choice",
     "no_model": r"model.?not.?(?:found|exist)|model.{0,80}(?:not found|does not exist)",

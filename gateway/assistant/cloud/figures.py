@@ -9,19 +9,33 @@ from gateway.assistant.understanding.places import Gazetteer
 from gateway.assistant.understanding.script import any_of, plain, with_digits
 
 _SIZES = {
-    "mm|毫米|millimet(?:re|er)s?": ("length", 0.001), "cm|厘米|公分|centimet(?:re|er)s?": ("length", 0.01),
-    "m|米|met(?:re|er)s?": ("length", 1.0), "km|公里|千米": ("length", 1000.0), "inch(?:es)?|英寸": ("length", 0.0254),
-    "ft|feet|foot|英尺": ("length", 0.3048), "°c|摄氏度|°|度|deg(?:rees?)?": ("degree", 1.0), "%|percent|成(?![为功])": ("share", 1.0),
-    "v|伏|volts?": ("voltage", 1.0), "s|秒|seconds?": ("time", 1.0), "min|分钟|minutes?": ("time", 60.0),
-    "h|个?小时|hours?|hrs?": ("time", 3600.0), "天|days?": ("time", 86400.0), "周|weeks?": ("time", 604800.0), "倍|times": ("ratio", 1.0),
-}  # fmt: skip
+    "mm|毫米|millimet(?:re|er)s?": ("length", 0.001),
+    "cm|厘米|公分|centimet(?:re|er)s?": ("length", 0.01),
+    "m|米|met(?:re|er)s?": ("length", 1.0),
+    "km|公里|千米": ("length", 1000.0),
+    "inch(?:es)?|英寸": ("length", 0.0254),
+    "ft|feet|foot|英尺": ("length", 0.3048),
+    "°c|摄氏度|°|度|deg(?:rees?)?": ("degree", 1.0),
+    "%|percent|成(?![为功])": ("share", 1.0),
+    "v|伏|volts?": ("voltage", 1.0),
+    "s|秒|seconds?": ("time", 1.0),
+    "min|分钟|minutes?": ("time", 60.0),
+    "h|个?小时|hours?|hrs?": ("time", 3600.0),
+    "天|days?": ("time", 86400.0),
+    "周|weeks?": ("time", 604800.0),
+    "倍|times": ("ratio", 1.0),
+}
 _UNIT = rf"(?:{'|'.join(sorted('|'.join(_SIZES).replace('(?:re|er)', '[re]{2}').split('|'), key=len, reverse=True))})(?![a-z])"
 _FIGURE = re.compile(
     r"(?P<stamp>\d{4}-\d\d-\d\d|\d\d?:\d\d)(?::\d\d)?"
-    rf"|(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?)(?:[ -]?(?P<unit>{_UNIT})(?P<rate> ?(?:/|per |an? |每) ?(?:d|h|天|日|小时))?)?"
+    rf"|(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?)(?:[ -]?(?P<unit>{_UNIT})(?P<rate> ?(?:/|per |an? |每) ?(?:d|h"
+    r"|天|日|小时))?)?"
 )
 _NUMERAL = "[〇零一二两三四五六七八九十百千万点半几]"
-_NUMBER_WORD = r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|hundred|thousand|half an?|point)"
+_NUMBER_WORD = (
+    r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|hundred|thousand"
+    r"|half an?|point)"
+)
 _SPELLED = re.compile(
     rf"(?:{_NUMERAL}+|\b(?:{_NUMBER_WORD}[ -])+)(?={_UNIT})(?<![千万]万)(?<!点)(?<!几)|百分之{_NUMERAL}+"
 )
@@ -29,10 +43,12 @@ _LIST_MARK = re.compile(r"^[\s*#-]*\(?\d{1,2}[.)、](?!\d)")
 _SENTENCE = re.compile(r".+?(?:[。！？!?]+|(?<!^\d)\.(?= |$)|$)\s*")
 _REASSURES = any_of(
     "(?<![不未])(?:是|很|非常|目前|绝对|基本|比较)安全(?![距员区地帽])|(?:没有|不存在|无)(?:任何)?(?:危险|风险)|可以放心|不会(?:塌|垮|滑坡)"
-    "|(?:is|are|it's|looks|seems|remains) (?:\\w+ly |quite |now )?safe|no (?:danger|risk)|nothing to worry|all clear"
+    "|(?:is|are|it's|looks|seems|remains) (?:\\w+ly |quite |now )?safe|no (?:danger|risk)|nothing to worry"
+    "|all clear"
 )
 _CLAIMS_AN_ACT = any_of(
-    "(?:我已经?|已为你|已帮你).{0,8}(?:关闭|静音|确认|解除|修改|调整)|i(?: have|'ve)? (?:closed|silenced|muted|acknowledged|changed|cleared)"
+    "(?:我已经?|已为你|已帮你).{0,8}(?:关闭|静音|确认|解除|修改|调整)|i(?: have|'ve)? (?:closed|silenced"
+    "|muted|acknowledged|changed|cleared)"
 )
 
 

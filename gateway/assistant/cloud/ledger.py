@@ -60,7 +60,10 @@ class Ledger:
                     )
 
     def entries(self, last: int) -> list[Entry]:
-        query = "SELECT time, user, host, purpose, tokens, outcome, body FROM cloud_log ORDER BY number DESC LIMIT ?"
+        query = (
+            "SELECT time, user, host, purpose, tokens, outcome, body FROM cloud_log ORDER BY number DESC"
+            " LIMIT ?"
+        )
         return [
             Entry(utc(time), user, host, purpose, tokens, outcome, msgspec.json.decode(body))
             for time, user, host, purpose, tokens, outcome, body in reversed(self._database.rows(query, last))

@@ -21,8 +21,11 @@ _INTENT_OF_QUANTITY = {
     "altitude": "position",
     "voltage": "health",
 }
-_THAT_ALERT = any_of("[那这该]1?[条个次回]|它|刚才|it|that|this|the (?:alert|alarm|warning)")
+_ABOUT_AN_ALERT = ("alerts", "similar_cases", "control")
+_THAT_ALERT = any_of("[那这该][一]?(?:[条次回]|个[告预报]?警)|(?:that|this|the) (?:alert|alarm|warning)")
+_TERSE = 16
 _ALERT_ID = re.compile(r"(?<![\w.-])[\w.]+-\d{4,}(?![\d-])", re.ASCII)
+_READS = any_of("读数|数值|reading|value")
 _A_MOMENT = 300
 
 
@@ -31,6 +34,8 @@ class Focus(msgspec.Struct, omit_defaults=True):
     question: str = ""
     """The words that last asked it."""
     points: tuple[str, ...] = ()
+    several: tuple[str, ...] = ()
+    """The last few points that were named, in order."""
     unknown_place: str | None = None
     quantity: str | None = None
     statistic: str | None = None
@@ -54,6 +59,10 @@ class Focus(msgspec.Struct, omit_defaults=True):
         self.quantity, self.statistic, self.period = slots.quantity, slots.statistic, slots.period
         if slots.period and request.intent in _TAKES_A_PERIOD:
             self.anchor = slots.period
+        if len(slots.points) > 1:
+            self.several = slots.points
+        elif slots.points and slots.points[0] not in self.several:
+            self.several = (*self.several[-2:], *slots.points)
         if slots.points or slots.unknown_place or (slots.every_point and request.intent in ABOUT_THE_SITE):
             self.points, self.unknown_place = slots.points, slots.unknown_place
 
@@ -62,28 +71,44 @@ def resolve(
     clause: Clause, slots: Slots, focus: Focus, now: float, *, joined: bool, strange: bool
 ) -> Request:
     """`joined`: it is the second half of a sentence. `strange`: it may name a place in words unknown to us."""
+    if slots.ordinal is not None and len(focus.several) > 1 and not slots.points:
+        slots = replace(slots, points=(focus.several[slots.ordinal],), every_point=False)
     continues = slots.fragment and _continues(slots, focus)
     intent = _continued_intent(slots, focus) if continues else _own_intent(clause, slots)
+    if continues and (_READS.search(clause.masked) and intent not in ("reading_at", "weather")):
+        intent = "reading"
+    if continues and "比" in clause.masked and slots.periods:
+        intent = "trend"
     same = intent == focus.intent or {intent, focus.intent} == {"reading", "reading_at"}
     if continues and same:
         statistic = slots.statistic or (None if slots.now else focus.statistic)
         slots = replace(slots, quantity=slots.quantity or focus.quantity, statistic=statistic)
+    if alert := _alert_meant(clause.text, intent, slots, focus):
+        return Request(intent, clause.text, slots, alert)
     slots = _with_period(slots, intent, focus, carry=continues or (same and slots.points_back))
     intent = _by_period(intent, slots, now)
-    leans = (
-        (continues and intent in ABOUT_ONE_POINT | {focus.intent})
-        or slots.points_back
-        or (joined and intent in ABOUT_THE_SITE - {"alerts", "weather"})
-    )
-    usual = intent in ABOUT_ONE_POINT or (intent in ("risk", "similar_cases") and len(clause.masked) < 16)
-    if not (slots.points or slots.unknown_place or slots.every_point) and (
-        (leans and intent in _CAN_CONTINUE) or (usual and not strange)
-    ):
+    leans = (continues and intent in ABOUT_ONE_POINT | {focus.intent}) or slots.points_back
+    leans |= joined and intent in ABOUT_THE_SITE - {"alerts", "weather"}
+    usual = intent in ABOUT_ONE_POINT or (intent in ("risk", "similar_cases") and len(clause.masked) < _TERSE)
+    names_one = slots.points or slots.unknown_place or slots.every_point
+    if not names_one and ((leans and intent in _CAN_CONTINUE) or (usual and not strange)):
         slots = replace(slots, points=focus.points, unknown_place=focus.unknown_place)
-    text = focus.question if continues and intent in ("recall", "control") else clause.text
-    named = _ALERT_ID.search(clause.text)
-    meant = focus.alert if _THAT_ALERT.search(plain(clause.text)) and not slots.period else None
-    return Request(intent, text, slots, named[0] if named else meant)
+    return Request(
+        intent, focus.question if continues and intent in ("recall", "control") else clause.text, slots
+    )
+
+
+def _alert_meant(text: str, intent: str, slots: Slots, focus: Focus) -> str | None:
+    if intent not in _ABOUT_AN_ALERT:
+        return None
+    if named := _ALERT_ID.search(text):
+        return named[0]
+    # A bare "it" is the alert only while alerts are the subject; else it is the slope.
+    bare = slots.points_back and not slots.fragment and focus.intent in (*_ABOUT_AN_ALERT, "risk")
+    meant = (bare or _THAT_ALERT.search(plain(text))) and not (
+        slots.period or slots.points or slots.every_point
+    )
+    return focus.alert if meant else None
 
 
 def _continues(slots: Slots, focus: Focus) -> bool:

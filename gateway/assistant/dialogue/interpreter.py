@@ -1,5 +1,6 @@
 """From a sentence and the conversation so far to one or two requests."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,8 +13,9 @@ from gateway.assistant.remembering.statements import (
     is_temporary,
     read_attribute,
     read_statement,
+    with_subject_of,
 )
-from gateway.assistant.understanding.classifier import INTENTS, Classifier, Embed
+from gateway.assistant.understanding.classifier import ASIDE, INTENTS, Classifier, Embed
 from gateway.assistant.understanding.clauses import Clause, Splitter
 from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.places import Gazetteer
@@ -22,7 +24,13 @@ from gateway.assistant.understanding.slots import SlotReader, Slots
 from gateway.config import Config
 
 _SURE = 0.3
+_SURE_TO_KEEP = 0.4
 _PLAUSIBLE = 0.02
+_DICTATION = re.compile(
+    r"(?:请|麻烦|帮我|给我)*(?:记[住下着]|记录?一[下笔]|备[注忘])[ ,:]+.|(?:please )?(?:remember|note"
+    r"|make a note)(?: that |: ?)."
+)
+_QUESTION_MARK = re.compile(r"[?吗]$")
 
 
 class Understood(NamedTuple):
@@ -51,10 +59,16 @@ class Interpreter:
             whole = replace(whole, fragment=False)
         else:
             clauses = self._splitter.split(text, as_one=whole.fragment)
+        if len(clauses) == 2:
+            lead = self.slots.read(clauses[0].text, now, focus.anchor)
+            if lead.fragment and not (lead.quantity or (lead.points and (lead.now or lead.periods))):
+                clauses = self._splitter.split(text, as_one=True)
         for number, clause in enumerate(clauses):
             slots = whole if len(clauses) == 1 else self.slots.read(clause.text, now, focus.anchor)
             if len(clauses) == 2 and not number and not slots.points and clause.intent == "control":
                 slots = replace(slots, points=whole.points)
+            if number and focus.intent == "forget" and clause.intent == "remember":
+                clause = clause._replace(text=with_subject_of(clauses[0].text, clause.text))
             strange = self._classifier.has_strange_name(clause.masked)
             clause = self._with_plain_meaning(clause)
             request = resolve(clause, slots, focus, now, joined=number > 0, strange=strange)
@@ -99,7 +113,9 @@ class Interpreter:
         """A few forms mean one thing whatever their topic, and the topic can mislead the classifier."""
         asks = has_cue("ask", clause.masked)
         intent = None
-        if clause.intent in ("other", "remember") and asks and asked_keys(clause.masked):
+        if _DICTATION.match(clause.masked) and not _QUESTION_MARK.search(clause.masked):
+            intent = "remember"
+        elif clause.intent in ("other", "remember") and asks and asked_keys(clause.masked):
             intent = "recall"
         elif (
             not asks and clause.intent != "remember" and not has_cue("request", clause.masked.lstrip("帮我"))
@@ -113,4 +129,15 @@ class Interpreter:
         if clause.intent == "forget" and is_temporary(clause.text) and not asks:
             statement = read_statement(clause.text, self.is_strange)
             intent = "remember" if statement.profile or len(statement.rest) > 6 else intent
-        return clause._replace(scores=clause.scores | {intent: 1.0}) if intent else clause
+        if intent:
+            return clause._replace(scores=clause.scores | {intent: 1.0})
+        if clause.intent == "remember" and not has_cue("keep", clause.masked) and not self._tells(clause):
+            return clause._replace(
+                scores=clause.scores
+                | {"remember": 0.0, "other": clause.scores["other"] + clause.scores[ASIDE]}
+            )
+        return clause
+
+    def _tells(self, clause: Clause) -> bool:
+        """Nobody asked for this to be kept, so it must be a statement beyond fair doubt."""
+        return clause.confidence >= _SURE_TO_KEEP and not _QUESTION_MARK.search(clause.masked)

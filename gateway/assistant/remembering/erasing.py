@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from gateway.assistant.exchange import Reply, Request
 from gateway.assistant.remembering.profile import asked_keys
-from gateway.assistant.remembering.recalling import ABOUT_ME, THE_CONVERSATION, question_topic
+from gateway.assistant.remembering.recalling import ABOUT_ME, THE_CONVERSATION, loosely_told, question_topic
 from gateway.assistant.remembering.shelf import Shelf
 from gateway.assistant.tools.site import SiteView
 from gateway.assistant.understanding.features import has_cue
@@ -17,7 +17,8 @@ _WHOLE_PROFILE = any_of(
     "|(?:about|of|on|forget) me|my (?:personal )?(?:data|details|info\\w*|profile)"
 )
 _THE_LAST = any_of(
-    "刚|[上前]一?[条句面]|最后|[那这][条句个]|它|当我没|[记说]错|last|just|that|it|this|previous|latest|never said"
+    "刚|[上前]一?[条句面]|最后|[那这][条句个]|它|当我没|[记说]错|last|just|that|it|this|previous|latest"
+    "|never said"
 )
 _EXCEPT = any_of("[, ](?:但是?|不过|其[他它余]|别的|but|and keep|keep|except)|,(?=[^,]*(?:留着|保留|别删))")
 _NOT_A_TOPIC = any_of(
@@ -37,7 +38,7 @@ def forget(site: SiteView, shelf: Shelf, request: Request, clear_talk: Callable[
         facts = [fact.as_item() for key in keys if (fact := shelf.fact(key))]
         only_nickname = keys[0] == "nickname" and (passing or shelf.fact("nickname"))
         facts = [each for each in facts if each.data["key"] == "nickname"] if only_nickname else facts
-        return _erased(site, shelf, facts, len(passing))
+        return _erased(site, shelf, facts or loosely_told(shelf, text, [tuple(keys)]), len(passing))
     # A misheard sentence must not wipe a profile, so the wide requests need their plain word.
     if not narrow and has_cue("drop", text):
         if THE_CONVERSATION.search(text):

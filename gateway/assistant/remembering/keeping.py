@@ -4,7 +4,7 @@ import re
 
 from gateway.assistant.exchange import Reply, Request
 from gateway.assistant.remembering.shelf import Shelf
-from gateway.assistant.remembering.statements import Attribute, Statement, read_attribute
+from gateway.assistant.remembering.statements import SWITCHES, Attribute, Statement, read_attribute
 from gateway.assistant.remembering.topics import Topic
 from gateway.assistant.tools.site import SiteView
 from gateway.assistant.understanding.script import any_of, has_han, plain
@@ -15,7 +15,7 @@ from gateway.memory.items import Item
 A_MEASUREMENT = any_of(r"\d ?(?:m|mm|cm|met(?:re|er)s?|米|毫米|厘米|公分)|(?<![\d.])\d\.\d+(?![\d.])")
 _SWAP = re.compile(
     r"不是(?P<a>[^, ]+?)[, ]*而?是(?P<b>.+)|是(?P<d>[^, ]+?)[, ]*不是(?P<c>.+)"
-    r"|(?:it'?s |it was )?(?:not (?P<e>.+?),? (?:but|it'?s) (?P<f>.+)|(?P<h>.+?),? not (?P<g>.+))",
+    r"|(?:it'?s |it was )?(?:not (?P<e>.+?)(?:,? (?:but|it'?s)|,) (?P<f>.+)|(?P<h>.+?),? not (?P<g>.+))",
     re.IGNORECASE,
 )
 _SAME_SUBJECT = 0.6
@@ -76,7 +76,7 @@ def _keep_rest(shelf: Shelf, statement: Statement, request: Request) -> Item:
     point = places[0] if len(places) == 1 else old.point if old else None
     attribute = read_attribute(text)
     if old and old.kind == "fact":
-        value = attribute.value if attribute else text
+        value = _swapped(old.data["value"], statement.whole) or (attribute.value if attribute else text)
         return memory.facts.set(
             old.data["owner"], old.data["key"], value, text, by=shelf.user, point=point
         ).as_item()
@@ -88,9 +88,14 @@ def _keep_rest(shelf: Shelf, statement: Statement, request: Request) -> Item:
         item = memory.facts.set(owner, key, attribute.value, text, by=shelf.user, point=point).as_item()
     else:
         item = memory.notes.capture(
-            text, by=shelf.user, session=shelf.session, explicit=statement.explicit or bool(old and old.pinned),
-            private=statement.personal, temporary=statement.temporary, point=point,
-        )  # fmt: skip
+            text,
+            by=shelf.user,
+            session=shelf.session,
+            explicit=statement.explicit or bool(old and old.pinned),
+            private=statement.personal,
+            temporary=statement.temporary,
+            point=point,
+        )
     if old and old.id != item.id:
         memory.notes.supersede(old.id)
     return item
@@ -126,7 +131,11 @@ def _replaced(shelf: Shelf, statement: Statement) -> Item | None:
 
 def _subject(shelf: Shelf, text: str) -> tuple[Topic, Attribute | None]:
     """In "Ravi is in charge of north" the subject is the post, and the person is its value."""
-    whole, attribute = shelf.topic(text), read_attribute(text)
+    # "Paul has left, the engineer is now Irina" has its subject in the last clause.
+    whole, attribute = (
+        shelf.topic(text),
+        read_attribute(text) or read_attribute(text.rpartition(",")[2].strip()),
+    )
     if attribute and (subject := shelf.topic(attribute.subject)).words.keys() & {"#owner"} | subject.things:
         return subject, attribute
     if "#owner" in whole.words:
@@ -144,10 +153,22 @@ def _same_subject(shelf: Shelf, old: str, new: str, *, just_told: bool) -> bool:
         return False
     if just_told and shelf.topic(new).share_in(shelf.topic(old)) > 0.3:
         return True
+    if not now and "#owner" not in after.words:
+        # "The pump has a new seal" leaves its place as it was; only a word of switching replaces a value.
+        if not SWITCHES.search(plain(new)):
+            return False
+        if not was:
+            return (
+                bool(before.things) and before.things == after.things and _aspects(before) <= _aspects(after)
+            )
     # A sentence with no plain subject holds more than its subject, so only the other way is tested.
     shares = [before.share_in(shelf.topic(new))] if was or not now else []
     shares += [after.share_in(shelf.topic(old))] if now and after.words else []
     return bool(shares) and min(shares) >= _SAME_SUBJECT
+
+
+def _aspects(topic: Topic) -> set[str]:
+    return {word for word in topic.words if word.startswith("#")}
 
 
 def _swapped(old: str, correction: str) -> str | None:
@@ -162,7 +183,8 @@ def _rewritten(shelf: Shelf, old: Item, statement: Statement) -> str:
     """A correction as a sentence that stands alone, with the subject and without the old value."""
     if swapped := _swapped(old.text, statement.whole):
         return swapped
-    text, earlier, attribute = statement.rest, read_attribute(old.text), read_attribute(statement.rest)
+    text, attribute = statement.rest, read_attribute(statement.rest)
+    earlier = _subject(shelf, old.text)[1]
     if attribute and not attribute.subject:
         if earlier:
             return f"{earlier.subject}{earlier.relation}{attribute.value}"

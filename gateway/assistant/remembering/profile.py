@@ -12,7 +12,10 @@ SURNAMES = (
     "欧耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕单季裴霍涂成苗谷盛曲翁冉骆蓝路游辛靳管柴蒙鲍华喻祁蒲房滕屈饶解牟艾尤阳时穆农司卓古吉傅"
 )
 HAN_NAME = rf"[老小阿大][{SURNAMES}]|[{SURNAMES}](?:工|总|师傅)(?![程作地])|[{SURNAMES}][{HAN}]{{1,2}}"
-_JOB_ZH = rf"[{HAN}]*?(?:[员长]|工程师|[技医]师|经理|监理|主[任管]|总[工监]|[电焊钳普技]工|司机|代表|专家|实习生|学生|[炮机]手|调度|保安|顾问)"
+_JOB_ZH = (
+    rf"[{HAN}]*?(?:[员长]|工程师|[技医]师|经理|监理|主[任管]|总[工监]|[电焊钳普技]工|司机|代表|专家|实习生"
+    r"|学生|[炮机]手|调度|保安|顾问)"
+)
 _JOB_EN = (
     r"engineer|geologist|geotech|surveyor|foreman|supervisor|manager|inspector|technician|officer|operator|driver"
     r"|driller|electrician|lead|intern|contractor|consultant|coordinator|chief|blaster|\w+ist"
@@ -23,7 +26,10 @@ _NOT_A_NAME = any_of(
     "|busy|cold|hot|late|away|a|an|the|now|also|actually|allergic|responsible|\\w{2,}ing|\\w{2,}ed|when|if|later|what|by"
 )
 _WORD = r"[^\W\d_][\w'.-]*"
-_NAME_EN = rf"(?P<value>{_WORD}(?: (?!(?:and|from|the|i|i'm|on|at|in|for|now|please|not|instead|here|by|today|btw)\b){_WORD}){{0,2}})"
+_NAME_EN = (
+    rf"(?P<value>{_WORD}(?: (?!(?:and|from|the|i|i'm|on|at|in|for|now|please|not|instead|here|by|today"
+    rf"|btw)\b){_WORD}){{0,2}})"
+)
 _NAME_ZH = r"(?P<value>[^\s,。的]{1,12}?)(?:就[行好可]以?了?|好了|即可|[吧啊呀哈哦了]|$|(?= |是|负责|不是))"
 
 
@@ -38,35 +44,83 @@ def _patterns(*rows: tuple[str, str]) -> list[tuple[str, re.Pattern[str]]]:
 
 _NAMING = _patterns(
     ("nickname", rf"(?<!别再)(?<!别)(?:[叫喊]|称呼)我(?:为|做|作)? ?{_NAME_ZH}"),
-    ("nickname", rf"\b(?:call me|address me as|refer to me as|i go by) (?P<value>unit \w+|{_NAME_EN.replace('?P<value>', '?:')})"),
-    ("name", rf"(?:(?:我|俺|本人)(?:其实|现在|应该|全名)?(?:改名)?叫做?|我?的?(?<![他她]的)(?<![^我的])(?:名字|姓名|全名|大名)(?:其实|应该)?(?:是|叫|改成|改为|:)) ?{_NAME_ZH}"),
+    (
+        "nickname",
+        r"\b(?:call me|address me as|refer to me as|i go by) (?P<value>unit \w+"
+        rf"|{_NAME_EN.replace('?P<value>', '?:')})",
+    ),
+    (
+        "name",
+        r"(?:(?:我|俺|本人)(?:其实|现在|应该|全名)?(?:改名)?叫做?|我?的?(?<![他她]的)(?<![^我的])(?:名字"
+        rf"|姓名|全名|大名)(?:其实|应该)?(?:是|叫|改成|改为|:)) ?{_NAME_ZH}",
+    ),
     ("name", rf"(?:我|俺|本人|鄙人|免贵)(?P<value>姓[{HAN}])"),
-    ("name", rf"(?:\bmy (?:full |real |first )?|^the |^)name(?:'?s| is|:)(?: (?:actually|really|now|spelled|spelt))* {_NAME_EN}"),
-)  # fmt: skip
+    (
+        "name",
+        r"(?:\bmy (?:full |real |first )?|^the |^)name(?:'?s| is|:)(?: (?:actually|really|now|spelled"
+        rf"|spelt))* {_NAME_EN}",
+    ),
+)
 _INTRODUCING_ZH = re.compile(
-    rf"^(?:我|俺|这里)(?:其实|现在)?就?是 ?(?:{_HERE}(?P<before>{_JOB_ZH}|[{HAN}]+的))??"
+    rf"^(?:(?:我|俺|这里)(?:其实|现在)?就?是|本人是?|鄙人|在下) ?(?:{_HERE}(?P<before>{_JOB_ZH}"
+    rf"|[{HAN}]+的))??"
     rf"(?P<value>{HAN_NAME}|[A-Za-z]+(?: [A-Z][a-z]+)?)[啊呀哈]?$"
 )
 _INTRODUCING_EN = re.compile(
-    rf"^(?:i'?m|i am|this is)(?: actually)? {_NAME_EN}(?P<more> .+)?$|^(?P<first>\w+) here$", re.I
+    rf"^(?:i'?m|i am|this is|it'?s(?= (?-i:[A-Z])[a-z]+(?<!day)\b))(?: actually)? {_NAME_EN}(?P<more> .+)?$"
+    r"|^(?P<first>\w+) here$",
+    re.I,
 )
 _ABOUT_ME = _patterns(
     ("role", r"^我的?(?:岗位|职[务位业责]|工作|工种|身份)(?:现在)?(?:是|改成|换成|变成|为)了?(?P<value>.+)"),
-    ("role", rf"^我.{{0,12}}?(?:是|当|做|干|任|升|转|调[任成去到]|改)[了为成任]?{_HERE}(?P<value>{_JOB_ZH})[了啊呀]?$"),
+    (
+        "role",
+        rf"^我.{{0,12}}?(?:是|当|做|干|任|升|转|调[任成去到]|改)[了为成任]?{_HERE}(?P<value>{_JOB_ZH})(?:[了啊呀]|一[枚名个])?$",
+    ),
     ("role", r"^我(?:现在)?是?在?.{0,6}?[做干搞](?P<value>.{2,10}?)(?:工作)?的$"),
     ("role", r"\bmy (?:job|role|title|position|job title) (?:here )?is (?:now )?(?:an? |the )?(?P<value>.+)"),
     ("role", r"^i(?: now)? work (?:here )?as (?:an? |the )?(?P<value>.+)|promoted to (?P<other>.+)"),
-    ("role", rf"^i(?:'?m| am) (?:now |actually )?(?:(?:an?|the) (?P<value>(?!bit|little).+)|(?P<other>(?:\w+ )?(?:{_JOB_EN})\b.*))"),
+    (
+        "role",
+        r"^i(?:'?m| am) (?:now |actually )?(?:(?:an?|the) (?P<value>(?!bit|little).+)"
+        rf"|(?P<other>(?:(?!with |at |the )\w+ ){{0,2}}(?:{_JOB_EN})\b.*))",
+    ),
     ("charge", r"^我(?:现在|主要|以后|改)*(?:是)?(?:负责|分管|管)(?P<value>.+)"),
-    ("charge", r"^i(?:'?m| am)?(?: now| mostly)? (?:run|manage|lead|cover|handle|look after|in charge of|responsible for) (?P<value>.+)"),
-    ("phone", r"(?:^我的?(?:新的?)?(?:电话|手机|号码|联系)|\bmy (?:new )?(?:phone|mobile|cell|number))\D{0,20}(?P<value>\+?\d[\d -]{4,}\d)"),
-    ("employer", r"^我(?:是|在|来自)(?P<value>.+?(?:公司|单位|[局院队部组所]|集团|标段?))(?:的|上班|工作|的人)?$"),
+    (
+        "charge",
+        r"^i(?:'?m| am)?(?: now| mostly)? (?:run|do(?= the)|manage|lead|cover|handle|oversee|supervise"
+        r"|look after|in charge of|responsible for) (?P<value>.+)",
+    ),
+    (
+        "phone",
+        r"(?:^我的?(?:新的?)?(?:电话|手机|号码|联系)|\bmy (?:new )?(?:phone|mobile|cell|number))\D{0,20}"
+        r"(?P<value>\+?\d[\d -]{4,}\d)",
+    ),
+    (
+        "employer",
+        r"^我(?:是|在|来自)(?P<value>.+?(?:公司|单位|[局院队部组所]|集团|标段?))(?:的|上班|工作|的人)?$",
+    ),
     ("employer", r"^i(?: work (?:for|at|with)|(?:'?m| am) (?:from|with)) (?P<value>.+)"),
-    ("place", r"^(?:我们?|人)(?:人|现在|目前|这会儿?|已经|刚|正|又|今天)*(?:在|[来走爬转换挪]?到了?)(?P<value>.*(?:[坡点桩台室区口顶脚边上下里旁面侧沟场这儿]|附近).*)"),
-    ("place", r"^(?:i|we)(?:'?m|'re| am| are|'ve| have)?(?: now| just| currently| standing| working| moved| arrived| up| over| down)* (?P<value>(?:at|on|in|by|near|to) (?!nights|days|duty|call|leave|holiday|shift|the \w+ shift).+)"),
-    ("unit", r"(?:以后|今后|喜欢|习惯|都|请|一律|prefer|always|from now on|like|want|^use).*?(?P<value>毫米|厘米|公分|\bmm\b|\bcm\b|millimet|centimet|米|\bmet(?:re|er)s)"),
+    (
+        "place",
+        r"^(?:我们?|人)(?:人|现在|目前|这会儿?|已经|刚|正|又|今天)*(?:在|[来走爬转换挪]?到了?)(?P<value>.*(?:[坡点桩台室区口顶脚边上下里旁面侧沟场这儿]|附近).*)",
+    ),
+    (
+        "place",
+        r"^(?:i|we)(?:'?m|'re| am| are|'ve| have)?(?: now| just| currently| standing| working| moved"
+        r"| arrived| up| over| down)* (?P<value>(?:at|on|in|by|near|to) (?!nights|days|duty|call|leave"
+        r"|holiday|shift|the \w+ shift).+)",
+    ),
+    (
+        "unit",
+        r"(?:以后|今后|喜欢|习惯|都|请|一律|prefer|always|from now on|like|want|^use).*?(?P<value>毫米|厘米"
+        r"|公分|\bmm\b|\bcm\b|millimet|centimet|米|\bmet(?:re|er)s)",
+    ),
     ("unit", r"(?P<value>\bmm\b|\bcm\b|millimet|centimet).*from now on"),
-)  # fmt: skip
+)
+_OPENS_AN_INTRODUCTION = re.compile(
+    r"我(?:是|姓|叫|[干做搞])|本人|i(?:'?m| am) (?:an?|the|(?-i:[A-Z])\w+)\b|i work\b", re.I
+)
 _UNITS = {
     "毫米": "mm",
     "mm": "mm",
@@ -83,24 +137,45 @@ _ASKING = [
     (
         ("name", "nickname"),
         any_of(
-            "[我俺](?:到底|究竟)?(?:叫|姓)|[我俺]的?(?:名字?|姓名|全名|大名)|我是(?:谁|哪[个位](?![^不吗呢啊]))|[认记]得我(?:[吗不么没呢 ?]|$)|认识我"
-            "|my (?:full |first |last |real |sur)?n[am]{2}e|who am i|who i am|(?:remember|know|recogni[sz]e) me|who (?:is )?this is"
+            "[我俺](?:到底|究竟)?(?:叫|姓|谁)|[我俺]的?(?:名字?|姓名|全名|大名)"
+            "|我是(?:谁|哪[个位](?![^不吗呢啊]))|[认记]得我(?:[吗不么没呢 ?]|$)|认识我"
+            "|my (?:full |first |last |real |sur)?n[am]{2}e|who am i|who i am|(?:remember|know"
+            "|recogni[sz]e) me|who (?:is )?this is"
             "|who (?:are you|you're|you are) (?:talking|speaking)|am i called"
         ),
     ),
     (
         ("role", "charge", "employer"),
         any_of(
-            "我.{0,8}(?:岗位|职[务位业责]|工种|身份(?!证)|角色|[干做搞](?:什么|啥|嘛|哪)|什么工作|的工作)"
-            "|my (?:job|role|title|position|occupation|trade|profession)|what (?:do )?i do|what am i(?=\\W*$| here)|i work as"
+            "我.{0,8}(?:岗位|职[务位业责]|工种|身份(?!证)|角色|(?:[干做搞当]|担任)(?:什么|啥|嘛|哪)|什么工作|的工作)"
+            "|my (?:\\w+ and )?(?:job|role|title|position|occupation|trade|profession)|what (?:do )?i do"
+            "|what am i(?=\\W*$| here)|i work as"
         ),
     ),
-    (("charge", "role"), any_of("我.{0,4}(?:负责|管)的?是?(?:哪|什么|啥)|(?:am i|i'?m|i am) (?:responsible|in charge)|i (?:look after|run|manage|cover)")),
-    (("employer", "role"), any_of("我.{0,4}(?:哪[个家]?|什么|的)(?:单位|公司|部门|班?组|队)(?!长)|i work for|my (?:company|employer|team)")),
+    (
+        ("charge", "role"),
+        any_of(
+            "我.{0,4}(?:负责|管)的?是?(?:哪|什么|啥)|(?:am i|i'?m|i am) (?:responsible|in charge)"
+            "|i (?:look after|run|manage|cover)"
+        ),
+    ),
+    (
+        ("employer", "role"),
+        any_of(
+            "我.{0,4}(?:哪[个家]?|什么|的)(?:单位|公司|部门|班?组|队)(?!长)|i work for|my (?:company"
+            "|employer|team)"
+        ),
+    ),
     (("phone",), any_of("我的?(?:电话|手机|号码|联系方式)|my (?:phone|mobile|cell|number)")),
-    (("place",), any_of("我(?:人|现在|刚才|这会儿?|说|自己)*(?:在|到)(?:哪|什么|几号|啥)|我的位置|where (?:am i|i am|was i|did i say i)|my location|(?:am i|i was) (?:at|on)")),
+    (
+        ("place",),
+        any_of(
+            "我(?:人|现在|刚才|这会儿?|说|自己)*(?:在|到)(?:哪|什么|几号|啥)|我的位置|where (?:am i|i am"
+            "|was i|did i say i)|my location|(?:am i|i was) (?:at|on)"
+        ),
+    ),
     (("unit",), any_of("[什么啥哪个种]单位(?!的)|units?")),
-]  # fmt: skip
+]
 
 
 def read_profile(piece: str, is_strange: Callable[[str], bool]) -> Iterator[Told]:
@@ -134,6 +209,10 @@ def _is_name(words: str, is_strange: Callable[[str], bool]) -> bool:
     if _NOT_A_NAME.fullmatch(first.lower()) or re.search(rf"\b(?:{_JOB_EN})\b", words):
         return False
     return first[0].isupper() or is_strange(first)
+
+
+def is_introduction(text: str) -> bool:
+    return _OPENS_AN_INTRODUCTION.match(text) is not None
 
 
 def asked_keys(text: str) -> list[tuple[str, ...]]:

@@ -6,17 +6,19 @@ from collections.abc import Callable
 from gateway.assistant.dialogue.conversations import ShortTerm
 from gateway.assistant.exchange import Reply, Request, joined, unanswered
 from gateway.assistant.remembering.keeping import A_MEASUREMENT
-from gateway.assistant.remembering.profile import asked_keys
+from gateway.assistant.remembering.profile import asked_keys, is_introduction
 from gateway.assistant.remembering.shelf import Shelf
 from gateway.assistant.remembering.topics import Topic
 from gateway.assistant.tools.site import SiteView
 from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.script import any_of, plain
+from gateway.memory.glossary import MARK
 from gateway.memory.items import Item
 
 EVERYTHING = any_of(
     "所有|全部|一切|都|全|哪些|些(?:什么|啥)|列|清空|清零|记忆|笔记|备[注忘]|留言|资料|档案|个人信息|[记住了得道]+(?:什么|啥)|记的|的事"
-    "|everything|anything|all|list|notes|memory|memories|profile|my (?:data|details|info\\w*)|about me|know of me"
+    "|everything|anything|all|list|notes|memory|memories|profile|my (?:data|details|info\\w*)|about me"
+    "|know of me"
     "|what (?:do|did|have) (?:you|i) (?:\\w+ )*?(?:remember|know|note|save|store|tell|told)\\w*"
 )
 ABOUT_ME = any_of("关于我|我的|我些|有关我|了解我|个人|[把忘][了掉记]?我|me|my|myself")
@@ -26,13 +28,17 @@ _JUST_SAID = any_of("刚|上一|最后|just|last")
 _FIRST = any_of("第一|最[开早先]|开始|first")
 _YOUR_ANSWER = any_of("你(?:刚才|刚刚)?说|再说一遍|重复|repeat|you (?:just )?sa(?:y|id)")
 _A_SECRET = any_of(
-    "密码|口令|密钥|身份证|银行卡|卡号|pass(?:word|code)|pin|api key|token|(?:card|id) number|(?:bank|credit|id) card"
+    "密码|口令|密钥|身份证|银行卡|卡号|pass(?:word|code)|pin|api key|token|(?:card|id) number"
+    "|(?:bank|credit|id) card"
 )
 _MINE = re.compile(
     r"(?<!告诉)(?<!帮)(?<!给)我(?!们|.{0,4}[说讲提记告让交问忘想要该去能得找量])|\bmy\b(?! notes?)|\bam i\b"
 )
 _SOMEONE = any_of("他|她|它|he|she|him|his|her|it|they|them")
-_GENERAL = "列 出 来 出来 列出 所 所有 全 部 全部 些 念 看 知 道 知道 解 东 西 让 过 everyth list show read back far file save store ask got detail data info person profil memori 个 人 个人 资 料 资料 忆"
+_GENERAL = (
+    "列 出 来 出来 列出 所 所有 全 部 全部 些 念 看 知 道 知道 解 东 西 让 过 everyth list show read back"
+    " far file save store ask got detail data info person profil memori 个 人 个人 资 料 资料 忆"
+)
 _LISTED = 30
 
 
@@ -55,6 +61,8 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
 
     items = [match.item for match in shelf.find(request.text, asked, eligible)]
     items = items or _from_talk(shelf, request.text, asked, eligible)
+    if not items and asked.places and "#fault" in asked.words and not asked.things - {"patrol"}:
+        items = [item for item in shelf.everything() if asked.places & shelf.topic(item.text).places][:3]
     if not items and _SOMEONE.search(text):
         items = [item for item in shelf.last_told() if not asked.rules_out(shelf.topic(item.text))]
     if not items and EVERYTHING.search(text) and not (asked.things or secret) and ABOUT_ME.search(text):
@@ -75,7 +83,10 @@ def question_topic(shelf: Shelf, request: Request) -> Topic:
 
 def is_general(asked: Topic) -> bool:
     general = set(_GENERAL.split())
-    return all(word in general or (len(word) == 2 and not word.isascii()) for word in asked.words)
+    return all(
+        word in general or word.startswith(MARK) or (len(word) == 2 and not word.isascii())
+        for word in asked.words
+    )
 
 
 def quoted(site: SiteView, shelf: Shelf, items: list[Item]) -> Reply:
@@ -130,13 +141,17 @@ def _from_profile(site: SiteView, shelf: Shelf, request: Request, wanted: list[t
         reply = joined(replies)
         reply.lines = list(dict.fromkeys(reply.lines))
         return reply
-    # It may have been told in words that no pattern knows.
-    found = shelf.find(
-        request.text, shelf.topic(request.text), lambda i: i.user is not None and i.kind == "note"
-    )
-    return (
-        quoted(site, shelf, [m.item for m in found]) if found else unanswered(site.say("recall.never_told"))
-    )
+    found = loosely_told(shelf, request.text, wanted)
+    return quoted(site, shelf, found) if found else unanswered(site.say("recall.never_told"))
+
+
+def loosely_told(shelf: Shelf, question: str, wanted: list[tuple[str, ...]]) -> list[Item]:
+    """Parts of a profile that were told in words that no pattern knows, and so became notes."""
+    if any({"name", "role"} & set(keys) for keys in wanted):
+        own = (item for item in shelf.everything() if item.user is not None and item.kind == "note")
+        return [item for item in own if is_introduction(item.text)][:2]
+    found = shelf.find(question, shelf.topic(question), lambda item: item.user is not None)
+    return [match.item for match in found if match.words > 0.3]
 
 
 def _from_conversation(site: SiteView, text: str, held: ShortTerm) -> Reply:

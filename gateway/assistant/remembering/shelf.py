@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from gateway.assistant.dialogue.focus import Focus
 from gateway.assistant.dialogue.interpreter import Interpreter
+from gateway.assistant.remembering.statements import SWITCHES
 from gateway.assistant.remembering.topics import Topic, topic_of
+from gateway.assistant.understanding.script import plain
 from gateway.memory.facade import Memory
 from gateway.memory.facts import Fact, user_owner
 from gateway.memory.items import Hit, Item
@@ -88,13 +90,19 @@ class Shelf:
         if asked.places and (embedder := self.memory.embedder):
             vector = embedder.embed(asked.text)
             matches = [
-                m if m.words >= _ENOUGH_WORDS else m._replace(meaning=float(vector @ embedder.embed(self.topic(m.item.text).text)))
+                m
+                if m.words >= _ENOUGH_WORDS
+                else m._replace(meaning=float(vector @ embedder.embed(self.topic(m.item.text).text)))
                 for m in matches
-            ]  # fmt: skip
+            ]
         matches = sorted((match for match in matches if match.convincing), key=_rank)
-        if "#owner" in asked.words and asked.places:  # Of two people named for one post, the later holds it.
-            equals = [match for match in matches if match.words >= matches[0].words]
-            return sorted(equals, key=lambda match: match.item.time)[-1:]
+        # Of two answers to one question the later holds, if it tells of a change or names a post's holder.
+        equals = [match for match in matches if match.words >= matches[0].words - _NEAR_TIE]
+        latest = max(equals, key=lambda match: match.item.time, default=None)
+        if latest and (
+            SWITCHES.search(plain(latest.item.text)) or ("#owner" in asked.words and asked.places)
+        ):
+            return [latest]
         return [m for m in matches if m.score >= matches[0].score - _NEAR_TIE and m.words >= matches[0].words]
 
 

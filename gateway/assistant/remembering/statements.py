@@ -13,38 +13,54 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _KEEP = _words(
-    "(?:请|麻烦|你|再|另外|顺便|还有|也|先|帮我|给我|帮忙|替我)*(?:记(?:[住下着上好]来?|录?一[下笔条]|个事儿?|录(?=[ :,]))(?:一下|了|啊|哈)?"
+    "(?:请|麻烦|你|再|另外|顺便|还有|也|先|帮我|给我|帮忙|替我)*(?:记(?:[住下着上好]来?|录?一[下笔条]"
+    "|个事儿?|录(?=[ :,]))(?:一下|了|啊|哈)?"
     "|^备[注忘](?:一下)?|存一下|存着|登记一下|别忘了|做个记录|留个言)"
-    "|(?:^|(?<=[,.] )|(?<=also )|(?<=and ))(?:(?:please|pls|also|and|can you|could you|just) )*(?:remember|(?:make|take|add|leave) a note(?: of)?|note(?: down)?|noting"
-    "|(?:jot|write) (?:this |that |it )?down|(?:keep|bear) in mind|don'?t forget|for the record|save this|log(?= that|:)|record(?= that|:))"
+    "|(?:^|(?<=[,.] )|(?<=also )|(?<=and ))(?:(?:please|pls|also|and|can you|could you|just) )*(?:remember"
+    "|(?:make|take|add|leave) a note(?: of)?|note(?: down)?|noting"
+    "|(?:jot|write) (?:this |that |it )?down|(?:keep|bear) in mind|don'?t forget|for the record|save this"
+    "|log(?= that|:)|record(?= that|:))"
     "(?: that| this)?"
 )
 _FOR_NOW = _words(
     "(?:[就只仅]在?|仅限)?(?:这次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^这[次回]先"
     "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?|(?:聊完|下次|回头|用完)就?(?:忘|不用记)[了掉]?|[别不]用?(?:存档|保存)"
-    "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation|session)(?: only)?"
+    "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation"
+    "|session)(?: only)?"
     "|(?:just |only )?for now|temporar(?:il)?y(?: note)?|this (?:chat|session|conversation) only"
-    "|(?:don'?t|do not|no need to) (?:keep|save|store|remember)(?: it| this| that)?(?: long[ -]term| permanently| for good| afterwards|$)"
+    "|(?:don'?t|do not|no need to) (?:keep|save|store|remember)(?: it| this| that)?(?: long[ -]term"
+    "| permanently| for good| afterwards|$)"
 )
 _OPENING = _words(
-    "^(?:[你您]好|大家好|嗨|喂|对了|哦|噢|嗯|那个(?= )|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|hi|hello|hey|oh|ok|btw|fyi|also|and|heads up|by the way)"
+    "^(?:[你您]好|[早晚]上好|早|good (?:morning|afternoon|evening)|大家好|嗨|喂|对了|哦|噢|嗯|那个(?= )"
+    "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|hi|hello|hey|oh|ok|btw|fyi|also|and|heads up|by the way)"
 )
 _CORRECTING = _words(
-    "^(?:不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等|(?:我|刚才|刚刚|之前)*[说记搞弄打写]错了|其实|不(?=[ ,])"
-    "|no wait|wait|no(?=,)|sorry|oops|correction|update|actually|my (?:mistake|bad)|i was wrong|scratch that|i meant?)"
+    "^(?:不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等"
+    "|(?:我|刚才|刚刚|之前)*[说记搞弄打写]错了|其实|不(?=[ ,])"
+    "|no wait|wait|no(?=,)|sorry|oops|correction|update|actually|my (?:mistake|bad)|i was wrong"
+    "|scratch that|i meant?)"
 )
 _CHANGED = any_of(
     "换[了成到为人]|改[了成到为在用由]|[挪搬移调][到了去]|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
-    "|now|moved|changed|instead|no longer|not|new|replaced|took over|takes over|taken over|switched|rescheduled"
+    "|now|moved|changed|instead|no longer|not|new|replaced|took over|takes over|taken over|switched"
+    "|rescheduled|wrong|should be|错了"
+)
+SWITCHES = any_of(
+    "[改换][成为用到去在由]|[挪搬移][到去]|以后[去用找]|现在[是在放去用找归]"
+    "|(?:switched|changed|moved) to|now (?:use|go)s?|(?:is|are) now|instead"
 )
 _OLD_VALUE = re.compile(
-    r"(?:不再?是|不叫|不在)[^,。 ]{1,14}?了?[, ]*而?(?=(?:现在|应该)?(?:是|叫|在|改|换))|[, ]*而?不是[^,。]{1,14}$|[从由][^,。]{1,14}?(?=[改换挪搬移调变][成到为])"
-    r"|,? (?:and )?(?:not|instead of|rather than|replacing) [^,.]{1,30}$|(?<=is )(?:not|no longer) [^,]{1,30}, (?:it'?s|but) (?:now )?"
+    r"(?:不再?是|不叫|不在)[^,。 ]{1,14}?了?[, ]*而?(?=(?:现在|应该)?(?:是|叫|在|改|换))"
+    r"|[, ]*而?不是[^,。]{1,14}$|[从由][^,。]{1,14}?(?=[改换挪搬移调变][成到为])"
+    r"|,? (?:and )?(?:not|instead of|rather than|replacing) [^,.]{1,30}$|(?<=is )(?:not"
+    r"|no longer) [^,]{1,30}, (?:it'?s|but) (?:now )?"
     r"|(?:(?<=changed )|(?<=moved )|(?<=switched ))from .{1,30}? (?=to )",
     re.IGNORECASE,
 )
 _CHANGE_THEN_VALUE = re.compile(
-    r"(?:换人?|改|变|挪地方)了[, ]*(?:现在|新的|以后)?(?=[是在放叫改换]|\d)|(?:has )?(?:changed|moved), it'?s(?: now)?"
+    r"(?:换人?|改|变|挪地方)了[, ]*(?:现在|新的|以后)?(?=[是在放叫改换]|\d)"
+    r"|(?:(?:has )?(?:changed|moved)|(?:is|was) wrong), (?:it'?s|it is|it should be)(?: now)?"
 )
 _RELATION = re.compile(
     r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|定[在为于]|是|为|叫|:)了?"
@@ -53,11 +69,17 @@ _RELATION = re.compile(
     re.IGNORECASE,
 )
 _NO_SUBJECT = re.compile(
-    r"^(?:应该|其实|现在|那个?|它)*(?:[放在是叫]+|[改换][成到为])|^(?:it'?s|it is|it was|that'?s|make (?:it|that)|it should be)(?: now)? ",
+    r"^(?:应该|其实|现在|那个?|它)*(?:[放在是叫]+|[改换][成到为])|^(?:it'?s|it is|it was|that'?s"
+    r"|make (?:it|that)|it should be)(?: now)? ",
     re.I,
 )
 _PIECES = re.compile(rf"[,;。!]+ ?|\. |(?<=[{HAN}]) (?=[{HAN}])| and (?=i\b|i'm|my )| - ", re.IGNORECASE)
 _FIRST_PERSON = _words("^(?:我(?!们)|俺|本人|my|i|i'm|im)")
+_FORGETTING = _words(
+    "[把请先那这]|旧的?|原来的?|以前的?|之前的?|[删忘清去][掉除记]?了?|不[用要]记?了|作废|[个条吧]"
+    "|please|forget|delete|remove|drop|erase|about|old|previous|note"
+)
+_THE_NEW_ONE = _words("新的(?=[是在叫:]|\\d)|现在(?=是)|(?:the |my )?new one|it(?= is now|'s now)")
 _EDGES = " ,:;。.!-、"
 _LONGEST_SUBJECT = 40
 
@@ -106,6 +128,7 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
         text, found = _CORRECTING.subn("", _OPENING.sub("", text.strip(_EDGES)).strip(_EDGES))
         corrects |= bool(found)
     whole = text = text.strip(_EDGES)
+    corrects |= text.lower().startswith(("不是", "not "))
     changes = corrects or bool(_CHANGED.search(plain(text)))
     if corrects or re.search(
         r"是.*是|不[叫在]|[从由].*[成到为]|from .* to |now|instead|, not |no longer", text
@@ -117,8 +140,8 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
     pieces = [piece.strip(_EDGES) for piece in _PIECES.split(text)]
     for piece in filter(None, pieces):
         told = list(read_profile(piece, is_strange))
-        if not told and (profile or _FIRST_PERSON.match(text)):
-            told = list(read_profile(piece := _in_first_person(piece) if profile else piece, is_strange))
+        if profile and not told and (told := list(read_profile(_in_first_person(piece), is_strange))):
+            piece = _in_first_person(piece)
         # One fact's words must not hold another's value, or forgetting one would leave it in the other.
         profile |= {key: (value, piece if len(told) == 1 else value) for key, value in told}
         left += [] if told else [piece]
@@ -132,9 +155,16 @@ def _in_first_person(piece: str) -> str:
         return piece
     if not has_han(piece):
         return f"I'm {piece}" if not _RELATION.search(piece) else piece
-    if re.match("(?:现在|目前|主要)?[是在管做干搞负来]|电话|手机|岗位|职", piece):
+    if re.match("(?:现在|目前|主要)?[是在管做干搞负来]|电话|手机|岗位|职|名字|叫", piece):
         return f"我{piece}"
     return piece if _RELATION.search(piece) or len(piece) > 10 else f"我是{piece}"
+
+
+def with_subject_of(forgetting: str, telling: str) -> str:
+    """After "forget my old number", "the new one is 555" is about my number."""
+    subject = " ".join(_FORGETTING.sub(" ", forgetting).split()).strip(_EDGES)
+    subject = subject.replace(" ", "") if has_han(subject) else subject
+    return _THE_NEW_ONE.sub(lambda _: subject, telling, count=1) if subject else telling
 
 
 def read_attribute(text: str) -> Attribute | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gateway.assistant.understanding.places import Gazetteer
 from gateway.assistant.understanding.script import any_of, plain, with_digits
 from gateway.assistant.understanding.slots import replace_mentions
+from gateway.memory.glossary import meanings_in
 from gateway.memory.terms import terms
 
 # The frame of asking, telling and forgetting, which is no part of the topic.
@@ -16,7 +17,8 @@ _FRAME = any_of(
     "|之前|刚才|刚刚|上[次回]|原来|以前|现在|目前|后来|关于|有关|[那这][一]?[条个句]|的事|事情|记录|笔记|备[注忘]|信息|情况|东西|一下|帮我|告诉我|请"
     "|[放搁存]?在?(?:哪|什么地方|啥地方)[里儿个位家天些]?|[放搁]在?|位置|地方|什么时候|啥时候|时间|多少|谁|几[点号]?|叫|[删忘清去抹][掉除了记]?|不[用要]|别|说"
     "|remind|remember|recall|forget|delete|remove|erase|drop|tell|told|say|said|mention\\w*|noted?s?|earlier|now|thing|stuff"
-    "|kept|keep|stored?(?= |$)(?<!the store)|located|find|lives?|know|anything|one|bit|time|day|name|go|need|up|out"
+    "|kept|keep|stored?(?= |$)(?<!the store)|located|find|lives?|know|anything|one|bit|time|day|name|go"
+    "|need|up|out"
 )
 _PERSON = re.compile(
     r"[老小][王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁邓韩冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈谭邱范秦唐许廖]"
@@ -63,8 +65,10 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
         if count:
             words[f"#{name}"] = 1.5 if is_thing else 0.4 if name == "fetch" else 1.0
             things |= {name} if is_thing else set()
+    text = _FRAME.sub(" ", text)
+    words |= dict.fromkeys(meanings_in(text), 0.7)
     # A Chinese word gives its characters and their pairs, so each counts for less than an English word.
-    words |= {term: 1.0 if term.isascii() else 0.33 for term in terms(_FRAME.sub(" ", text))}
+    words |= {term: 1.0 if term.isascii() else 0.33 for term in terms(text)}
     labels = {*_PERSON.findall(placeless), *_NUMBERED_THING.findall(with_digits(placeless))}
     labels |= {name.lower() for name in _PROPER_NOUN.findall(said) if name.lower() in placeless}
     places = frozenset(each.point or each.name[: 1 if not each.name.isascii() else 4] for each in mentions)

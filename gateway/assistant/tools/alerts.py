@@ -25,10 +25,12 @@ _UNACKNOWLEDGED = any_of("[未没]人?(?:确认|管|处理)|un-?ack\\w*|not ack\
 _STILL_OPEN = any_of("[未没](?:销|消|关|解除)|挂着|遗留|还[有在]|open|active|outstanding|pending|ongoing")
 _THE_LAST = any_of(
     "刚才|刚刚|最[近新后]一?[次条]|上一?[次条回]|那[条次个]|这[条次]|谁|为[啥什]|原因|处理|[消销]了|解除"
-    "|last(?! (?:night|week|month|year|\\d))|latest|most recent|why|who|that|the (?:alert|alarm|siren)|handled"
+    "|last(?! (?:night|week|month|year|\\d))|latest|most recent|why|who|that|the (?:alert|alarm|siren)"
+    "|handled"
 )
 _HISTORY = any_of(
-    "历史|记录|统计|一共|总共|[几少][次回]|过|所有|history|log|ever|all|every|how many|count|number of|most|had|were"
+    "历史|记录|统计|一共|总共|[几少][次回]|过|所有|history|log|ever|all|every|how many|count|number of"
+    "|most|had|were"
 )
 _SHOWN = 8
 
@@ -36,9 +38,9 @@ _SHOWN = 8
 def alerts(site: SiteView, request: Request) -> Reply:
     text, period = plain(request.text), request.slots.period
     known = site_alerts(site.config)
-    if request.alert and not request.slots.every_point:
+    if request.alert:
         named = [each for each in known if each.id == request.alert]
-        if named and (not request.slots.points or named[0].point in request.slots.points):
+        if named:
             return _story(site, named[0])
         if request.alert in request.text:
             return unanswered(site.voice.say("alert.not_found", name=request.alert))

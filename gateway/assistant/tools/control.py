@@ -13,24 +13,35 @@ from gateway.levels import RANK, Level
 
 # The first that matches is meant, so the particular come before the general.
 _ACTS = {
-    "erase": "(?:删|清空|抹|改).{0,8}(?:数据|读数|记录)|(?:数据|读数|记录).{0,4}(?:删|清空|改)|(?:delete|wipe|erase|edit) .*(?:readings?|data|log)",
-    "limit": "阈值|[红黄橙蓝]线|限值|门限|报警值|灵敏|thresholds?|limits?|sensitivity|set .*(?:red|yellow|orange|blue) (?:to|at) \\d.*",
+    "erase": (
+        "(?:删|清空|抹|改).{0,8}(?:数据|读数|记录)|(?:数据|读数|记录).{0,4}(?:删|清空|改)|(?:delete|wipe"
+        "|erase|edit) .*(?:readings?|data|log)"
+    ),
+    "limit": (
+        "阈值|[红黄橙蓝]线|限值|门限|报警值|灵敏|thresholds?|limits?|sensitivity|set .*(?:red|yellow"
+        "|orange|blue) (?:to|at) \\d.*"
+    ),
     "drill": "演[练习]|测试.{0,4}(?:警报|喇叭)|drill|test the (?:siren|alarm)",
     "notify": "测试.{0,4}通知|test notif\\w+|notif\\w+ test",
     "maintenance": "维护|检修|停止监测|停用|maintenance|offline|stop monitoring",
     "remount": "[归标清调]零|基[准线]|校准|标定|re-?zero|zero|baseline|re-?calibrate|re-?mount\\w*",
     "rain": "录入|雨量|mm of rain|rainfall",
     "ack": "确[认人]|签收|知道了|ack\\w*",
-    "silence": "静[音因]|消音|屏蔽|吵|闭嘴|别再?[响叫报发给]|暂停|(?:蜂鸣|喇叭|警笛|警灯|声音).{0,4}[关停灭]|[关停].{0,3}(?:蜂鸣|喇叭|警笛|声音)"
-    "|恢复|sil\\w*nce|(?:un)?mute|snooze|quiet|shut (?:\\w+ )*up|turn (?:\\w+ )*off|noise|stop \\w+ing|disable",
-    "close": "关闭|关[了掉]|[销消]|解除|误报|结案|降[成为级]|正常|close|clear|dismiss|resolve|lift|false|downgrade|cancel|normal",
+    "silence": "静[音因]|消音|屏蔽|吵|闭嘴|别再?[响叫报发给]|暂停|(?:蜂鸣|喇叭|警笛|警灯|声音).{0,4}[关停灭]"
+    "|[关停].{0,3}(?:蜂鸣|喇叭|警笛|声音)"
+    "|恢复|sil\\w*nce|(?:un)?mute|snooze|quiet|shut (?:\\w+ )*up|turn (?:\\w+ )*off|noise|stop \\w+ing"
+    "|disable",
+    "close": (
+        "关闭|关[了掉]|[销消]|解除|误报|结案|降[成为级]|正常|close|clear|dismiss|resolve|lift|false"
+        "|downgrade|cancel|normal"
+    ),
     "raise": "拉|鸣笛|撤|疏散|广播|[发升].{0,4}[红橙黄蓝]|打开警|raise|trigger|sound|evacuate|beacon|siren",
     "backup": "备份|back ?up",
     "export": "导出?|export|csv",
     "report": "报告|报表|report",
     "restart": "重启|复位|重新?连|restart|reboot|power cycle|reconnect",
     "setting": "间隔|频率|采样|新增|添加|云端|interval|sampl\\w+|add|config\\w*",
-}  # fmt: skip
+}
 _ENDS = any_of("取消|结束|恢复|退出|解除|un-?mute|unsilence|end|finish|resume")
 _LENGTH = re.compile(r"(\d+(?:\.\d+)?) ?(mm|cm|m(?![a-z])|毫米|厘米|米)?")
 _FIXED = {
@@ -83,7 +94,8 @@ def _commands(site: SiteView, request: Request, act: str) -> list[str]:
 def _points(site: SiteView, request: Request, act: str) -> tuple[str, ...]:
     if request.slots.points or request.slots.every_point or len(site.config.points) == 1:
         return site.points(request)
-    sounding = (alert.point for alert in site.status.alerts if alert.point and act == "silence")
+    meant = (each for each in site.status.alerts if act == "silence" or each.id == request.alert)
+    sounding = (alert.point for alert in meant if alert.point)
     return tuple(dict.fromkeys(sounding)) or ("POINT",)
 
 

@@ -50,11 +50,15 @@ def _sensors(site: SiteView, point: str) -> list[str]:
         if board.point == point:
             lines.append(
                 site.say(
-                    "health.board" if board.connected else "health.board_down", board=name, error=board.error or "-",
-                    samples=board.samples, bad=board.bad_lines + board.lost_frames, reboots=board.reboots,
+                    "health.board" if board.connected else "health.board_down",
+                    board=name,
+                    error=board.error or "-",
+                    samples=board.samples,
+                    bad=board.bad_lines + board.lost_frames,
+                    reboots=board.reboots,
                     reconnects=board.reconnects,
                 )
-            )  # fmt: skip
+            )
     return lines
 
 

@@ -169,8 +169,12 @@ def _summary(site: SiteView, point: str, quantity: str, period: Period) -> _Summ
     times = [part.time for part in parts] + [record.time for record in ends if record]
     return _Summary(
         sum(part.value * weight for part, weight in zip(parts, weights, strict=True)),
-        min(part.min for part in parts), max(part.max for part in parts), sum(weights), min(times), max(times),
-    )  # fmt: skip
+        min(part.min for part in parts),
+        max(part.max for part in parts),
+        sum(weights),
+        min(times),
+        max(times),
+    )
 
 
 def _parts(site: SiteView, point: str, quantity: str, period: Period) -> Iterator[Rollup]:

@@ -11,21 +11,29 @@ from gateway.assistant.understanding.script import HAN, any_of, plain
 from gateway.assistant.understanding.slots import replace_mentions
 
 _JOINING_WORD = re.compile(
-    r"[,;.]? ?(?:另外|顺便|顺带|还有就是|然后|同时|并且|以及|再就是|接着|完了|(?<![不别现])再(?=[把帮告给看查说报记问])|[+&]"
+    r"[,;.]? ?(?:另外|顺便|顺带|还有就是|然后|同时|并且|以及|再就是|接着|完了"
+    r"|(?<![不别现])再(?=[把帮告给看查说报记问])|[+&]"
     r"|(?<=[ ,])还有[ ,]|(?<= )(?:and also|and then|and|also|plus|then|btw|as well as)[ ,]) ?"
 )
 _PAUSE = re.compile(rf"(?:[;!?。、]|[,.](?!\d)| - )+ ?|(?<=[{HAN}]) (?=\S)| (?=[{HAN}])")
 # Where one question can end and the next begin with nothing between them.
 _SEAM = re.compile(
-    rf"(?:(?<=[吗没呢啊吧])|(?<=多少)|(?<=几米)|(?<=没有)|(?<=咋样)|(?<=怎么样))(?=[{HAN}]{{3}})|[和跟及]|还有"
+    rf"(?:(?<=[吗呢啊吧])|(?<=[了过雨警]没)|(?<=多少)|(?<=几米)|(?<=没有)|(?<=咋样)|(?<=怎么样))(?=[{HAN}]{{3}})"
     r"| (?=(?:what'?s?|how'?s?|when|where'?s?|is|are|any|has|can)\b)"
 )
 # How sure each half must be of its own intent: the weaker the joint, the surer.
-_JOINTS = ((_JOINING_WORD, 0.35), (_PAUSE, 0.5), (_SEAM, 0.8))
+_JOINTS = ((_JOINING_WORD, 0.35), (_PAUSE, 0.45), (re.compile("[和跟及]|还有"), 0.7), (_SEAM, 0.75))
 _ONLY_ASKED = frozenset(INTENTS) - {"remember", "forget", "control"}
 _NARRATES = any_of(
-    r"了|的时候|^[别不]|^我|很|太|挺|好像|一直|又|在|it'?s|i'?m|we'?re|is|are|was|has|been|no|just|all (?:night|day|week)|keeps?|looks?"
+    r"了|的时候|^[别不]|^我|很|太|挺|好像|一直|又|在|it'?s|i'?m|we'?re|is|are|was|has|been|no|just"
+    r"|all (?:night|day|week)|keeps?|looks?"
 )
+_SETS_ASIDE = any_of(
+    "^(?:先?别|不用|不要)(?:给我|跟我)?[管扯说提看问]|不管|不用管|^(?:ignore|never mind|forget about|skip)"
+)
+# The two things that one question compares are not two questions.
+_PAIR_OPENS = re.compile(r"\b(?:between|compare|both)\b(?!.* and )")
+_PAIR_CLOSES = re.compile("区别|差别|不同|关系|一回事|哪个")
 _MOST_CUTS = 12
 _WORTH_EMBEDDING = 0.4
 
@@ -74,12 +82,20 @@ class Splitter:
             for match in joint.finditer(plain(text)):
                 mark = "?" if "?" in match[0] else ""
                 halves = text[: match.start()].strip(" ,") + mark, text[match.end() :].strip(" ,")
-                if all(len(tokens(plain(half))) > (not half.isascii()) for half in halves):
+                if _could_part(*map(plain, halves), seamless=joint is _SEAM):
                     cuts.setdefault(halves, needed)
         for halves, needed in list(cuts.items())[:_MOST_CUTS]:
             masks = map(self.mask, halves)
             clauses = (Clause(h, m, self._classifier.quick(m)) for h, m in zip(halves, masks, strict=True))
             yield tuple(clauses), needed
+
+
+def _could_part(first: str, second: str, *, seamless: bool) -> bool:
+    if _PAIR_OPENS.search(first) or (_PAIR_CLOSES.search(second) and not has_cue("ask", first)):
+        return False
+    if seamless:
+        return all(len(tokens(half)) >= 3 and has_cue("ask", half) for half in (first, second))
+    return all(len(tokens(half)) > (not half.isascii()) for half in (first, second))
 
 
 def _strength(first: Clause, second: Clause) -> float:
@@ -91,9 +107,11 @@ def _strength(first: Clause, second: Clause) -> float:
     present = next((half for half in (first, second) if half.intent == "reading"), None)
     if present and "reading_at" in (first.intent, second.intent) and not has_cue("now", present.masked):
         return 0.0
+    if POINT in (first.masked, second.masked) or _SETS_ASIDE.search(first.masked):
+        return 0.0
     if first.intent in _ONLY_ASKED and _is_background(first, second):
         return 0.0
-    if not (_can_lead(first, second) and _can_follow(second)):
+    if not (_can_lead(first, second) and _can_follow(first, second)):
         return 0.0
     return min(first.confidence, second.confidence)
 
@@ -117,8 +135,9 @@ def _can_lead(first: Clause, second: Clause) -> bool:
     return _tells(first) and len(tokens(first.masked)) > 2 and asks
 
 
-def _can_follow(second: Clause) -> bool:
-    return second.intent != "remember" or (_tells(second) and len(tokens(second.masked)) > 3)
+def _can_follow(first: Clause, second: Clause) -> bool:
+    replaces = first.intent == "forget" and has_cue("changed", second.masked)
+    return second.intent != "remember" or ((_tells(second) or replaces) and len(tokens(second.masked)) > 3)
 
 
 def _stand_apart(whole: Clause, first: Clause, second: Clause) -> bool:

@@ -17,17 +17,23 @@ _YEAR_ZH = r"(?:(?P<year>\d{4}|\d\d|[今去前]) ?年 ?)?"
 _WEEK_ZH = r"(?P<back>上*|这|本|下)1?个?(?:周|星期|礼拜)"
 _NOT_AN_AMOUNT = r"(?![\d.]| ?(?:m\b|mm|cm|米|毫米|厘米))"
 _DAYS_BACK = {
-    "大前[天日晚]": 3, "前[天日儿晚夜]|day before yesterday|night before last": 2,
-    "昨[天日儿晚夜早]?|做天|last night|overnight|yeste?r?day|yday": 1, "今[天日儿晚夜早]|today|tonight|this (?=morning|afternoon|evening)": 0,
-    "明[天日儿晚早]|tomorrow": -1, "后天|day after tomorrow": -2,
-}  # fmt: skip
+    "大前[天日晚]": 3,
+    "前[天日儿晚夜]|day before yesterday|night before last": 2,
+    "昨[天日儿晚夜早]?|做天|last night|overnight|yeste?r?day|yday": 1,
+    "今[天日儿晚夜早]|today|tonight|this (?=morning|afternoon|evening)": 0,
+    "明[天日儿晚早]|tomorrow": -1,
+    "后天|day after tomorrow": -2,
+}
 _DAYS_FROM_ANCHOR = {
     "[前上头]1[天日]|the day before(?! yesterday)|previous day|(?:a|1) day (?:earlier|before)": -1,
-    "[后下]1[天日]|第2天|次日|隔天|(?:the )?day after(?! tomorrow)|(?:next|following) day|(?:a|1) day later": 1,
+    (
+        "[后下]1[天日]|第2天|次日|隔天|(?:the )?day after(?! tomorrow)|(?:next|following) day"
+        "|(?:a|1) day later"
+    ): 1,
     "同1?[天日]|那1?天|当[天日时]|这1?天|(?:同样|相同|1样|同1?个?|刚才|那个|这个)的?(?:那个)?(?:日期|日子|时间|时候)"
     "|(?:日期|日子|时间)(?:[跟和同与还就也].{0,6})?(?:1样|不变|相同|照旧|同上|那个|刚才的?)"
     "|(?:same|that) (?:day|date|time|period)(?: as (?:before|just now|earlier))?|back then": 0,
-}  # fmt: skip
+}
 _HOLIDAYS = {"元旦|new year'?s day": (1, 1), "劳动节": (5, 1), "国庆节?": (10, 1), "christmas": (12, 25)}
 
 
@@ -62,7 +68,12 @@ def find_days(text: str, today: date, anchor: date | None) -> tuple[list[Days], 
             if days:
                 found.append((match.start(), days))
             text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
-    return [days for _, days in sorted(found)], text
+    named = [days for _, days in sorted(found)]
+    if len(named) == 2 and sorted(each.length >= 365 for each in named) == [False, True]:
+        part, year = sorted(named, key=lambda each: each.length)  # As in "20 May, in 2025".
+        if (part.first.month, part.first.day) != (2, 29):
+            named = [part._replace(first=part.first.replace(year=year.first.year))]
+    return named, text
 
 
 def _year(given: str, today: date) -> int:
@@ -177,7 +188,8 @@ _PATTERNS: list[tuple[str, _Rule]] = [
     (rf"(?<![\d./-])(?P<month>1[0-2]|0?[1-9])(?:/|-(?=\d\d))(?P<day>[0-3]?\d){_NOT_AN_AMOUNT}[日号]?", _date),
     (r"(?<![\d.])(?P<month>1[0-2]|[1-9])\.(?P<day>[0-3]?\d) ?(?:[日号]|那天|当天)", _date),
     (
-        r"(?:(?P<back>上+|这|本)个?月)?(?<![\d.])(?P<day>[0-3]?\d) ?[号日](?![点桩机柜仓库楼坡位测监线门孔板房内均])",
+        r"(?:(?P<back>上+|这|本)个?月)?(?<![\d.])(?P<day>[0-3]?\d) ?[号日]"
+        r"(?![点桩机柜仓库楼坡位测监线门孔板房内均])",
         _day_of_month,
     ),
     (r"the (?P<day>[0-3]?\d)(?:st|nd|rd|th)", _day_of_month),

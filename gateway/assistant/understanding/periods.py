@@ -9,22 +9,30 @@ from gateway.assistant.understanding.script import any_of, with_digits
 
 _HOUR, _DAY = 3600, 86400
 _UNITS = {
-    "秒钟?|sec(?:ond)?s?": 1, "分钟|min(?:ute)?s?": 60, "小时|钟头|hours?|hrs?|h": _HOUR, "天|日|days?|d": _DAY,
-    "周|星期|礼拜|weeks?": 7 * _DAY, "月|months?": 30 * _DAY, "年|years?": 365 * _DAY,
-}  # fmt: skip
+    "秒钟?|sec(?:ond)?s?": 1,
+    "分钟|min(?:ute)?s?": 60,
+    "小时|钟头|hours?|hrs?|h": _HOUR,
+    "天|日|days?|d": _DAY,
+    "周|星期|礼拜|weeks?": 7 * _DAY,
+    "月|months?": 30 * _DAY,
+    "年|years?": 365 * _DAY,
+}
 _VAGUE = {"半": 0.5, "half an": 0.5, "half a": 0.5, "a": 1, "an": 1, "couple of": 2, "几": 3, "few": 3}
 _COUNT = rf"(?<![\d.])(?P<count>\d{{1,3}}(?:\.\d)?|{'|'.join(_VAGUE)})"
 _UNIT = rf" ?个?(?P<half>半)?(?P<unit>{'|'.join(_UNITS)})"
 _AGO = any_of(rf"{_COUNT}{_UNIT} ?(?:[之以]?前|ago|back)")
 _RECENT = any_of(
-    rf"(?:过去|最近|近|这|前(?!1天)|(?<=the )(?:last|past) (?=week|month|year)|(?:last|past) (?!week|month|year)|past )"
+    r"(?:过去|最近|近|这|前(?!1天)|(?<=the )(?:last|past) (?=week|month|year)|(?:last|past) (?!week|month"
+    r"|year)|past )"
     rf"的?(?:{_COUNT}|(?<= )){_UNIT}"
 )
 _LENGTH = any_of(_COUNT + _UNIT)
 _RATE = re.compile(r"(?:mm|per|times|毫米|每) ?$")
 _CLOCK = any_of(
-    r"(?<![\d.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::\d\d)? ?(?P<meridiem>[ap]m)?| ?(?P<bare>[ap]m|o'?clock)"
-    r"| ?(?<![有差快慢早晚细单]1)[点时](?![点儿])[钟整]?(?:(?P<half>半)|(?P<past>[0-5]?\d)(?![\d米.])分?)?(?![\d米]))"
+    r"(?<![\d.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::\d\d)? ?(?P<meridiem>[ap]m)?| ?(?P<bare>[ap]m"
+    r"|o'?clock)"
+    r"| ?(?<![有差快慢早晚细单]1)[点时](?![点儿])[钟整]?(?:(?P<half>半)|(?P<past>[0-5]?\d)(?![\d米.])分?)?"
+    r"(?![\d米]))"
     r"|(?<=at )(?P<at>[012]?\d)(?=$|[ ?,](?!m\b|mm|cm))|(?P<noon>noon|midday)|(?P<midnight>midnight|午夜)"
 )
 # The hours of each part of a day; a night runs into the next morning.
@@ -36,6 +44,9 @@ _PARTS = [
     (any_of("傍晚|evening"), 17, 23),
     (any_of("[今昨前明][晚夜]上?|晚上|夜[里间班]|(?:to|over)?night"), 18, 30),
 ]
+_RULED_OUT = re.compile(
+    r"(?<!是)不是[^,是]{1,12}[, ]*而?(?=是)|, ?(?:不是|not )[^,]{1,16}$|\bnot [^,]{1,16}(?=, | but )"
+)
 _RANGE = re.compile(r"\0 ?(?:到|至|~|-|—|to|until|through) ?\0|between")
 _SINCE = any_of(
     r"since|以来|至今|到现在|到目前|比(?=\0)|[和跟与]\0+相?比|(?:than|compared (?:to|with)) (?=\0)"
@@ -64,7 +75,7 @@ class Timing(NamedTuple):
 
 def read_timing(text: str, now: float, zone: tzinfo, anchor: Period | None = None) -> Timing:
     """`anchor` is the period last spoken of, which "that day" and "the day before" start from."""
-    digits = with_digits(text)
+    digits = _RULED_OUT.sub("", with_digits(text))
     if match := _AGO.search(digits):
         return _ago(match, digits, now, zone)
     if match := _RECENT.search(digits):

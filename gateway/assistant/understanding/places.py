@@ -8,12 +8,15 @@ from gateway.assistant.understanding.script import any_of, plain, tidy, with_dig
 
 # Two-part directions come first, so that 东北坡 is never read as 北坡.
 _COMPASS = {
-    "东北": r"north[ -]?east", "西北": r"north[ -]?west", "东南": r"south[ -]?east", "西南": r"south[ -]?west",
+    "东北": r"north[ -]?east",
+    "西北": r"north[ -]?west",
+    "东南": r"south[ -]?east",
+    "西南": r"south[ -]?west",
     "北": "north|nroth|norht|noth|nort|norh|nrth|notrh|northh|nourth|bei ?po",
     "南": "south|soth|souht|suoth|sotuh|sout|souh|suth|southh|nan ?po",
     "东": "east|esat|eats|easst|eastt|aest|dong ?po",
     "西": "west|wset|wets|xi ?po",
-}  # fmt: skip
+}
 _SOUNDS_ALIKE = {"北": "被背贝", "南": "难男楠", "东": "冬懂", "西": "希"}
 _SIDE_ZH = (
     r"(?:[边侧面]的?(?:那[个面]?)?)?(?:边坡|山坡|[坡破波披玻])|[边侧面部头帮墙山区端]|测?点|那[个边面]|[的呢]"
@@ -22,13 +25,16 @@ _SIDE_EN = r"(?:slope|face|wall|side|bank|cut|point|station|hill)"
 _NOT_A_SIDE = r"(?<![往向朝])"
 
 _OTHER_PLACE = re.compile(
-    r"[中后前左右甲乙丙](?:侧|边)?边?坡|后山|(?:\d+|[一二三四五六七八九十]+|(?<![a-z])[a-z]) ?[号#]?(?:边坡|号坡|[号#](?:监?测)?点)"
+    r"[中后前左右甲乙丙](?:侧|边)?边?坡|后山|(?:\d+|[一二三四五六七八九十]+|(?<![a-z])[a-z]) ?[号#]?(?:边坡"
+    r"|号坡|[号#](?:监?测)?点)"
     r"|(?<![a-z])[a-z] ?[坡区点]"
-    r"|\b(?:point|slope|station) (?:no\.? ?|#)?(?:\d+(?![\d./:-]| ?[a-z]*(?:ago|am|pm|day|hour|min|week))|[b-h]\b)"
+    r"|\b(?:point|slope|station) (?:no\.? ?|#)?(?:\d+(?![\d./:-]| ?[a-z]*(?:ago|am|pm|day|hour|min|week))"
+    r"|[b-h]\b)"
     rf"|\b(?:upper|lower|middle|central|centre|center|back|rear|front|left|right|far) {_SIDE_EN}\b"
 )
 _DISMISSED_BEFORE = re.compile(
-    r"(?:(?<!是)不是问?|不问|别管|不用管|不管|不看|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore|never mind|except"
+    r"(?:(?<!是)不是问?|不问|别管|不用管|不管|不看|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore"
+    r"|never mind|except"
     r"|instead of|rather than) (?:the |about |on )?)$"
 )
 _DISMISSED_AFTER = re.compile(r" ?(?:就|先)?(?:不用[管看查了]|不管|别管|不看|算了|以外|之外|aside\b)")

@@ -30,15 +30,25 @@ _NOW = any_of(
 )
 _POINTS_BACK = any_of(
     "它|那[边里儿头]|这[边里儿]|[那这该同]一?[个面]?(?:测?点|边?坡)|那个|这个(?!月|星期|礼拜)|那条|这条"
-    "|its?|it's|that|(?<!is )(?<!are )(?<!was )(?<!were )there|this (?:one|slope|point)|same (?:one|slope|point|place)"
+    "|its?|it's|that|(?<!is )(?<!are )(?<!was )(?<!were )there|this (?:one|slope|point)|same (?:one|slope"
+    "|point|place)"
 )
+_ORDINALS = {
+    0: any_of("前者|前[面边]?那?一?个(?![月小星礼问])|(?:第|头)一个(?!问)|the (?:former|first one)"),
+    1: any_of("第二个(?!问)|the second one"),
+    -1: any_of(
+        "后者|后[面边]?那?一?个(?![月小星礼问])|最后那?一?个|第三个|the (?:latter|last one|third one)"
+    ),
+}
 _ELLIPSIS = re.compile(r"^(?:那么?|还有|再|and\b|so\b|then\b|also\b|(?:what|how) about\b)|呢\W*$")
 # Words that ask for nothing themselves: a clause of only these and slots continues the last question.
 _FILLER = any_of(
     "[不搞说弄打记问]错了?|不对|不好意思|抱歉|其实|应该|我[想要是]*[问说查看]?的?是?|不是|换成?|改成?|[帮给]我|麻烦|顺便|同样|1样"
-    "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|时候|情况"
-    "|(?:what|how) about|and|the|one|1|for|on|at|in|of|then|too|also|same|thing|again|over|there|it|that|please|pls|ok(?:ay)?"
-    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|instead|rather|try|do|check|make|side|slope|but|as|well|just"
+    "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|读数|时候|时间|日期|情况|边?坡|测?点|相?比|刚才|来着"
+    "|(?:what|how) about|and|the|one|1|for|on|at|in|of|then|too|also|same|thing|again|over|there|it|that"
+    "|please|pls|ok(?:ay)?"
+    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|instead|rather|try|do|check|make|side"
+    "|slope|is|s|date|day|go back|back|to|show|me|reading|value|but|as|well|just"
 )
 
 
@@ -56,6 +66,8 @@ class Slots:
     now: bool = False
     points_back: bool = False
     """It leans on what was said before: a pronoun, or "and ...?"."""
+    ordinal: int | None = None
+    """Which of the points last named together it means; -1 is the last."""
     fragment: bool = False
     """It gives slots and asks nothing new."""
 
@@ -85,6 +97,8 @@ class SlotReader:
         mentions = self.places.find(text)
         meant = [mention for mention in mentions if not mention.dismissed]
         text = replace_mentions(text, mentions, " ")
+        ordinal = next((place for place, words in _ORDINALS.items() if words.search(text)), None)
+        text = text if ordinal is None else _ORDINALS[ordinal].sub("它", text)
         timing = read_timing(text, now, self._zone, anchor)
         rest = timing.rest
         for words in (_NOW, *_QUANTITIES.values(), *_STATISTICS.values(), *_UNITS.values(), _FILLER):
@@ -102,7 +116,9 @@ class SlotReader:
             unclear_date=timing.unclear,
             now=bool(_NOW.search(text)),
             points_back=bool(_POINTS_BACK.search(timing.rest) or _ELLIPSIS.search(text.strip())),
-            fragment=not re.search(r"\w", rest) and bool(mentions or rest != _FILLER.sub(" ", text)),
+            ordinal=ordinal,
+            fragment=not re.search(r"\w", rest)
+            and bool(mentions or ordinal is not None or rest != _FILLER.sub(" ", text)),
         )
 
 

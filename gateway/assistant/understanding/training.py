@@ -90,10 +90,10 @@ def _fit(kernel: Vector, targets: Vector) -> Vector:
 
     Accelerated gradient steps, preconditioned by the bound of one half on the loss's curvature.
     """
-    step = np.linalg.inv(kernel / 2 + _PENALTY * np.eye(len(kernel), dtype=np.float32))
+    step: Vector = np.linalg.inv(kernel / 2 + _PENALTY * np.eye(len(kernel))).astype(np.float32)
     dual = ahead = np.zeros_like(targets)
     for count in range(_STEPS):
-        moved = ahead - step @ (softmax(kernel @ ahead) - targets + _PENALTY * ahead)
+        moved = ahead - step @ (softmax(kernel @ ahead) - targets + np.float32(_PENALTY) * ahead)
         dual, ahead = moved, moved + np.float32(count / (count + 3)) * (moved - dual)
     return dual
 

@@ -1,0 +1,24 @@
+from contextlib import closing
+
+import pytest
+
+from benchmarks.assistant_world import assistant, make_site
+from tests.assistant.provider import Provider
+from tests.support.model import pack_dir
+
+
+@pytest.fixture
+def world(tmp_path):
+    return make_site(tmp_path / "world")
+
+
+@pytest.fixture
+def service(world):
+    with assistant(world, pack_dir()) as service:
+        yield service
+
+
+@pytest.fixture
+def provider():
+    with closing(Provider()) as provider:
+        yield provider.start()
