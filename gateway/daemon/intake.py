@@ -6,6 +6,7 @@ import logging
 import time
 from collections import deque
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING
 
 from firmware_protocol import PROTOCOLS, Decoded, Notice, Sample, Sign
@@ -16,7 +17,7 @@ from gateway.config.boards import Board
 from gateway.patrol.point import PointPatrol
 from gateway.patrol.sensors import Sensor
 from gateway.patrol.watch import sensor_topic
-from gateway.readings import Origin, Record, measures_movement
+from gateway.readings import MOVEMENT_QUANTITIES, Origin, Record, measures_movement
 from gateway.status import BoardStatus
 from gateway.text import Phrase
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 # A minute of the fastest board: what can be kept from before an alert.
 RECENT_SAMPLES = 1500
+_SAME_PROBE_METRES = 0.03
 _REPEATS_KEY = "repeats"
 _REPEATS_SAVED_EVERY = 600
 
@@ -53,6 +55,7 @@ class Channel:
     opened: int = 0
     ahead: tuple[Sensor, ...] = ()
     """The point's boards that are listed before it."""
+    same_probe: bool = False
 
 
 class Intake:
@@ -152,7 +155,7 @@ class Intake:
                 accepted = False
             if not accepted:
                 channel.counts.rejected += 1
-            elif channel.ahead and fix is None and _stands_by(channel, quantity, steady):
+            elif channel.ahead and fix is None and _stands_by(channel, quantity, value, steady):
                 accepted = False
             elif quantity != "rain":
                 trace.latest[quantity] = (steady, value)
@@ -192,9 +195,15 @@ class Intake:
         )
 
 
-def _stands_by(channel: Channel, quantity: str, steady: float) -> bool:
-    """A mean of two sensors is what neither measured, so records come from the first that works."""
-    return any(
-        quantity in sensor.last and steady - sensor.last[quantity] <= channel.patrol.patience(sensor)
-        for sensor in channel.ahead
-    )
+def _stands_by(channel: Channel, quantity: str, value: float, steady: float) -> bool:
+    """Records come from a point's first board, since a mean of two is what neither measured.
+
+    A later one takes over from a lost one, unless their difference would look like movement.
+    """
+    before = [sensor for sensor in channel.ahead if quantity in sensor.last]
+    if any(steady - sensor.last[quantity] <= channel.patrol.patience(sensor) for sensor in before):
+        heard, theirs = channel.trace.latest.get(quantity, (-inf, inf))
+        if quantity == "distance" and steady - heard <= channel.sensor.expected_interval:
+            channel.same_probe = abs(value - theirs) <= _SAME_PROBE_METRES
+        return True
+    return bool(before) and quantity in MOVEMENT_QUANTITIES and not channel.same_probe

@@ -8,7 +8,7 @@ from gateway.assessment import Assessment
 from gateway.config.points import Point
 from gateway.levels import NORMAL, UNKNOWN, Finding, combine, is_warning
 from gateway.patrol.limits import FurtherMovement, Ladder
-from gateway.patrol.sensors import Sensor, stale_after
+from gateway.patrol.sensors import STALE_INTERVALS, Sensor, stale_after
 from gateway.patrol.trend import Trend
 from gateway.readings import MOVEMENT_QUANTITIES, Record, measures_movement
 from gateway.text import Phrase
@@ -71,7 +71,7 @@ class PointPatrol:
             return changed
         source = (name, quantity)
         ladder = self._ladders.get(source) or self._ladders.setdefault(source, Ladder(quantity, self.config))
-        if before is None or returning:
+        if before is None or (returning and steady - before > STALE_INTERVALS * sensor.expected_interval):
             ladder.start_afresh()
         elif steady - before > self.config.confirm and sensor.blind_since(quantity, before):
             ladder.interrupt()

@@ -106,9 +106,11 @@ def test_a_second_daemon_on_the_same_state_is_refused(site):
 def test_of_two_rangers_on_a_point_the_first_is_recorded_and_both_are_patrolled(site, wire, tmp_path):
     with closing(Wire(tmp_path / "second").plug()) as second:
         board = f'[boards.second]\nport = "{second.link}"\nprotocol = "ranger-console"\npoint = "north"'
-        one_ranger(site, wire, interval="1s", more=board).start()
+        one_ranger(site, wire, interval="1s", point='stale_after = "2s"', more=board).start()
         settle(site, wire, 2.0)
         second.measure(0.2)
         wait_for_alert(site, level="red")
+        wire.line = None
+        wait_for_alert(site, subject="board:ranger")
         site.stop()
     assert {record["value"] for record in site.json("export") if record["quality"] == "good"} == {2.0}

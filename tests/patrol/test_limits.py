@@ -169,3 +169,11 @@ def test_a_receiver_that_loses_its_rtk_fix_is_blind(patrol):
         patrol.sample(rover, second, "latitude", 30.1, fix=4 if second < 10 else 5)
     patrol.check(100)
     assert (patrol.finding.level, patrol.troubles["rover"].key) == ("unknown", "alert.sensor.no_rtk")
+
+
+def test_a_stale_after_shorter_than_the_poll_hides_no_red():
+    patrol = PointPatrol(Point(stale_after=60))
+    gauge = patrol.add_sensor("gauge", 0, 120)
+    for time in (0, 120, 240):
+        patrol.sample(gauge, time, "distance", 0.2)
+    assert patrol.finding.level == "red"
