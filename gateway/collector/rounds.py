@@ -32,6 +32,12 @@ _SILENCE_CHANGES = """
     WHERE silent <> (last_contact < now() - %(after)s) AND (silent OR %(may_raise)s)
     ORDER BY random() LIMIT %(most)s
 """
+# Most gaps close by themselves, so the first look at all of them is one statement.
+_NOTICE_NEW_GAPS = """
+    UPDATE chains SET noticed = gaps - absent, looked = now(), fruitless_looks = 0 WHERE (site, chain) IN (
+        SELECT site, chain FROM chains WHERE isempty(noticed) AND NOT gaps <@ absent FOR UPDATE SKIP LOCKED
+    )
+"""
 # A chain is looked at while anything is missing: ever more rarely, as long as nothing changes.
 _DUE_CHAINS = """
     SELECT site, chain, missing::text, missing = noticed, fruitless_looks,
@@ -84,6 +90,7 @@ class Rounds:
 
     def _chase_holes(self) -> None:
         """Ask only if none of it has come since the last look: another collector may be bringing it."""
+        self._db.execute(_NOTICE_NEW_GAPS)
         values = {"patience": self._resend_after, "most": _SITES_A_ROUND}
         for site, chain, missing, unchanged, looks, stuck in self._db.execute(_DUE_CHAINS, values).fetchall():
             if stuck:
