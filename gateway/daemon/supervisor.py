@@ -44,7 +44,14 @@ _BACK_OFF_SECONDS = (1, 1, 2, 4, 8, 15, 30, 60)
 _HEALTHY_SECONDS = 120
 _LONGEST_REQUEST_SECONDS = 900
 _SERVING = ("ready", "degraded")
-_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+# One core, and a heap that gives large blocks back.
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": "1000000",
+    "MALLOC_TRIM_THRESHOLD_": "4000000",
+}
 
 
 class Supervisor(Part):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import os
 import pickle
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("gateway.worker")
 
+_C_LIBRARY = ctypes.CDLL(None)
 _NICENESS = 10
 _OOM_SCORE = 800
 # No honest job holds the memory this long; the heartbeat stops, and the sentinel replaces the worker.
@@ -153,6 +155,7 @@ class Worker:
             self._pulsed.set()
         else:
             host.memory.save_indexes()
+            _trim_heap()
 
     def _tell_similar(self, alert: str, cases: list[SimilarCase]) -> None:
         control.call(self._config.site.state_dir, "similar", alert=alert, cases=msgspec.to_builtins(cases))
@@ -173,7 +176,7 @@ class Worker:
         """A new worker has its memory back, and salvages a damaged file as it opens it."""
         if isinstance(error, MemoryError) or is_damage(error):
             self._give_up(
-                self._config.voice.say("memory.worker.failed", detail=str(error) or "out of memory")
+                self._config.voice.say("memory.worker.failed", detail=str(error) or type(error).__name__)
             )
 
     def _give_up(self, why: str) -> NoReturn:
@@ -184,6 +187,12 @@ class Worker:
 class _GuardedFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return redact(super().format(record))
+
+
+def _trim_heap() -> None:
+    """glibc keeps freed pages in the middle of its heap until it is asked for them."""
+    with suppress(AttributeError):
+        _C_LIBRARY.malloc_trim(0)
 
 
 def _spawn(job: Callable[..., object], *arguments: object) -> None:

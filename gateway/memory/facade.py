@@ -61,6 +61,7 @@ class Memory:
         self.degraded: Phrase | None = None
         self._hooks: list[Callable[[Forgotten], None]] = []
         self._following = threading.Lock()
+        self._embedding = threading.Lock()
         self._resources = ExitStack()
         with self._resources:
             self._resources.enter_context(memory_lock(config.site.state_dir, patience))
@@ -152,14 +153,18 @@ class Memory:
                 self._follower.tell_similar(archive, tell)
 
     def embed_waiting(self, seconds: float) -> int:
-        """Embed for about this long, the newest first. Returns how many items still wait."""
+        """Embed for about this long. Returns how many items still wait."""
         deadline = time.monotonic() + seconds
         stores = (self.store, self.knowledge.store)
-        for store, at_once in zip(stores, (16, 2), strict=True):
-            keys = store.waiting()
-            while keys and time.monotonic() < deadline:
-                store.embed(store.at(keys[-at_once:]))
-                del keys[-at_once:]
+        if self._embedding.acquire(timeout=seconds):  # Two threads would embed the same items.
+            try:
+                for store, at_once in zip(stores, (16, 2), strict=True):
+                    keys = store.waiting()
+                    while keys and time.monotonic() < deadline:
+                        store.embed(store.at(keys[-at_once:]))
+                        del keys[-at_once:]
+            finally:
+                self._embedding.release()
         return sum(len(store.waiting()) for store in stores)
 
     def save_indexes(self) -> None:

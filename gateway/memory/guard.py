@@ -33,7 +33,7 @@ _CARD_WORDS = re.compile(
 # Alert ids and sequence numbers can be as long as a card's number.
 _SEQUENCE_LEAD = re.compile(r"""(?:[^\s-]-|(?:seq|prev)"?[ :=]*)$""", _FLAGS)
 
-_VALUE = r"""(?P<secret>"[^"\n]{3,80}"|“[^”\n]{3,80}”|\d(?:[ -]?\d){3,}(?![!-~])|[!-+\--~]{4,})"""
+_VALUE = r"""(?P<secret>"[^"\n]{3,80}"|“[^”\n]{3,80}”|\d(?:[ -]?\d){3,31}(?![!-~])|[!-+\--~]{4,2000})"""
 _PASSWORD = (
     r"(?:密码|口令|\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw)\b|(?<=_)password\b|\bpin(?: ?code\b|码))"
 )
@@ -53,12 +53,13 @@ _NAMED = [
         ("key", r"\bkey\s*(?:is|[:=]|是|为)\s*(?P<secret>[\w+/=-]{16,})"),
     )
 ]
+_NAMES_ONE = re.compile(rf"{_PASSWORD}|{_KEY}|\b(?:pin|key)\b", _FLAGS)
 _SHAPED = [
     (cast(SecretKind, kind), re.compile(pattern, re.ASCII | re.DOTALL))
     for kind, pattern in (
         ("key", r"(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z))"),
         ("key", r"\b((?:sk|ghp|gho|hf|xox[abp]|glpat)[-_](?=[\w-]{0,60}[\dA-Z])[\w-]{12,})"),
-        ("key", r"\b((?:AKIA|LTAI|AIza)[\w-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
+        ("key", r"\b((?:AKIA|LTAI|AIza)[\w-]{12,}|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)"),
         ("key", r"(?:\bBearer |[?&](?:key|access_token|token|sign)=)([\w.%+/=-]{16,})"),
         ("password", r"://[^\s/:@]{1,64}:([^\s/@]{1,128})@"),
         (
@@ -139,6 +140,8 @@ def _numbers(text: str) -> Iterator[Found]:
         groups = list(_GROUP.finditer(digits, *run.span()))
         named = _ID_WORDS.search(around) or _CARD_WORDS.search(around)
         for first, opening in enumerate(groups):
+            if len(opening[0]) < 4 and first:
+                continue  # Within a row of numbers, no card starts with so short a group.
             before = text[max(0, opening.start() - 12) : opening.start()]
             if len(opening[0]) in (15, 16) and _SEQUENCE_LEAD.search(before) and not named:
                 continue
@@ -152,7 +155,7 @@ def _numbers(text: str) -> Iterator[Found]:
 
 
 def _named_secrets(text: str) -> Iterator[Found]:
-    for kind, pattern in _NAMED:
+    for kind, pattern in _NAMED if _NAMES_ONE.search(text) else ():
         for match in pattern.finditer(text):
             value = match["secret"]
             if _PLACEHOLDER.match(value) or _NOT_A_CODE.fullmatch(value):

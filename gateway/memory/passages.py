@@ -12,6 +12,7 @@ from gateway.memory.terms import sentences
 MAX_PASSAGE = 400
 BETWEEN_HEADINGS = " › "
 _MAX_TITLE = 120
+_LONGEST_PARAGRAPH = 10_000
 
 _MARKDOWN_HEADING = re.compile(r"(#{1,6})(?:\s+|(?=[^\x00-\x7f]))(.+?)[\s#]*")
 # Plain-text headings, outermost first: 第三章, 三、, （三）, 3.1, 【三】.
@@ -25,7 +26,7 @@ _PLAIN_HEADINGS = [
 ]
 _PLAIN = 7
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
-_TABLE_RULE = re.compile(r"\|?[\s:|-]+\|[\s:|-]*")
+_TABLE_RULE = re.compile(r"(?=.*\|)[\s:|-]+")
 _LIST_MARK = re.compile(r"[-*+•|]|\d+[.)、）]|[（(]\d+|第.{1,4}条")
 _CLAUSE_END = re.compile(r"(?<=[，、;；：])|(?<=\s)")
 _UNSEEN = re.compile(r"<!--[^<]{0,2000}?-->|!\[[^\]\n]{0,200}\]\([^()\s]*\)")  # Comments and images.
@@ -51,6 +52,8 @@ def decode(data: bytes, name: str) -> str:
 
 
 def _heading(line: str, following: str) -> tuple[int, str] | None:
+    if len(line) > 2 * _MAX_TITLE:
+        return None
     if match := _MARKDOWN_HEADING.fullmatch(line):
         return len(match[1]), match[2]
     if line and len(line) < _MAX_TITLE and _UNDERLINE.fullmatch(following):
@@ -95,7 +98,7 @@ def _unwrapped(lines: list[str]) -> list[str]:
         wrapped = (
             len(before.encode()) >= 60 and before[-1] not in "。！？；：.!?;:|" and not _LIST_MARK.match(line)
         )
-        if wrapped:
+        if wrapped and len(joined[-1]) < _LONGEST_PARAGRAPH:
             joined[-1] += (" " if before[-1].isascii() or line[0].isascii() else "") + line
         else:
             joined.append(line)
