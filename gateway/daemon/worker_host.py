@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gateway.config import Config
+from gateway.daemon.part import call_operation
 from gateway.errors import UsageError
 from gateway.memory.facade import Memory
 from gateway.memory.operations import Operations
@@ -37,11 +36,7 @@ class Host:
         operation = self._operations.get(name)
         if operation is None:
             raise UsageError("core.bad_request", detail=name[:80])
-        try:
-            return operation(**arguments)
-        except TypeError:
-            _check_arguments(operation, arguments)
-            raise
+        return call_operation(operation, arguments)
 
     def close(self) -> None:
         try:
@@ -49,10 +44,3 @@ class Host:
                 self.assistant.close()
         finally:
             self.memory.close()
-
-
-def _check_arguments(operation: Callable[..., Any], arguments: dict[str, Any]) -> None:
-    try:
-        inspect.signature(operation).bind(**arguments)
-    except TypeError as error:
-        raise UsageError("core.bad_request", detail=str(error)[:120]) from None

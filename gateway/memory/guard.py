@@ -35,7 +35,8 @@ _SEQUENCE_LEAD = re.compile(r"""(?:[^\s-]-|(?:seq|prev)"?[ :=]*)$""", _FLAGS)
 
 _VALUE = r"""(?P<secret>"[^"\n]{3,80}"|“[^”\n]{3,80}”|\d(?:[ -]?\d){3,31}(?![!-~])|[!-+\--~]{4,2000})"""
 _PASSWORD = (
-    r"(?:密码|口令|\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw)\b|(?<=_)password\b|\bpin(?: ?code\b|码))"
+    r"(?:密码|口令|\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw)\b|(?<=_)password\b|\bpin(?: ?code\b|码)"
+    r"|门禁码|开锁码|验证码|\b(?:door|gate|access|lock|padlock|verification) code\b)"
 )
 _KEY = r"(?:[密秘私]钥|令牌|(?:\b|_)(?:(?:api|access|secret|private|app)[ _-]?(?:key|secret)|token|secret)\b)"
 _BECOMES = r"(?:[:=]|是|为|改成|换成|设成|\b(?:is|was|to|be)\b(?: now\b)?|'s\b)"
@@ -50,10 +51,11 @@ _NAMED = [
         ("password", rf"(?<![!-~]){_VALUE} ?(?:is (?:the|my|our) |就?是)[^\n.。,]{{0,16}}{_PASSWORD}"),
         ("password", r"\bpin\b\s*(?:is|[:=]|是|为)?\s*(?P<secret>\d(?: ?\d){3,7})(?![\d.])"),
         ("key", rf"""{_KEY}"?(?:{_ASIDE}{_BECOMES})?[\s:]*(?=[!-~]{{8}}){_VALUE}"""),
+        ("id_card", r"\b(?P<secret>\d{3}-\d\d-\d{4})\b(?!-)"),
         ("key", r"\bkey\s*(?:is|[:=]|是|为)\s*(?P<secret>[\w+/=-]{16,})"),
     )
 ]
-_NAMES_ONE = re.compile(rf"{_PASSWORD}|{_KEY}|\b(?:pin|key)\b", _FLAGS)
+_NAMES_ONE = re.compile(rf"{_PASSWORD}|{_KEY}|\b(?:pin|key|ssn|social security)\b", _FLAGS)
 _SHAPED = [
     (cast(SecretKind, kind), re.compile(pattern, re.ASCII | re.DOTALL))
     for kind, pattern in (
