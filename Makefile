@@ -10,7 +10,7 @@ export HNSWLIB_NO_NATIVE := 1
 .PHONY: demo test test-full lint docs bench constraints
 
 demo: .venv/demo
-	@PATH="$(CURDIR)/$(BIN):$$PATH" slopegate demo $(ARGS)
+	@$(BIN)/slopegate demo $(ARGS)
 
 test: .venv/dev
 	@.ci/need mosquitto gcc systemd-analyze:systemd

@@ -1,5 +1,6 @@
 """The demo: simulated boards, the real daemon and site page, and a subscriber that tells what it hears."""
 
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -56,6 +57,7 @@ class Demo:
         self._began = time.monotonic()
         self._shown_at = -_SHOW_EVERY
         self._level: str | None = None
+        self._newest = time.time()
 
     def run(self, url: str | None, stay_seconds: float) -> None:
         """Play the slope's failure, then leave everything up for `stay_seconds`."""
@@ -79,7 +81,7 @@ class Demo:
                     break
             self._tell(self._voice.say("demo.done"))
             if stay_seconds:
-                self._tell(self._voice.say("demo.staying", file=file, seconds=stay_seconds))
+                self._tell(self._voice.say("demo.staying", command=_command(file), seconds=stay_seconds))
             leave_at = time.monotonic() + stay_seconds
             for topic, payload in _heard(dashboard, daemon, file, leave_at):
                 if topic.endswith("/alerts"):
@@ -104,7 +106,13 @@ class Demo:
 
     def _introduce(self, broker: Broker, file: Path, page: "subprocess.Popen[bytes]") -> None:
         address = page.stdout.readline().decode().strip() if page.stdout else ""
-        values = {"url": broker, "host": broker.host, "port": broker.port, "site": SITE, "file": file}
+        values = {
+            "url": broker,
+            "host": broker.host,
+            "port": broker.port,
+            "site": SITE,
+            "command": _command(file),
+        }
         self._tell(self._voice.say("demo.introduction", page=address or "-", **values))
 
     def _show(self, topic: str, payload: bytes, ranger: SimulatedBoard) -> bool:
@@ -112,11 +120,12 @@ class Demo:
         elapsed = time.monotonic() - self._began
         if topic.endswith("/alerts"):
             alert = msgspec.json.decode(payload, type=Alert)
+            self._newest = alert.time.timestamp()
             if alert.change != "updated":
                 self._tell(self._voice.say("demo.alert", elapsed=elapsed, message=alert.message))
             return alert.level == "red" and alert.change in CALLS_FOR_ATTENTION and not alert.drill
         state = msgspec.json.decode(payload, type=PointState)
-        if state.time.timestamp() < time.time() - elapsed:  # Retained from an earlier demo.
+        if state.time.timestamp() < self._newest:  # Overtaken by an alert, or left by an earlier demo.
             return False
         if state.distance is not None and (
             state.level != self._level or elapsed - self._shown_at >= _SHOW_EVERY
@@ -158,6 +167,11 @@ def _heard(
             message = dashboard.messages.pop(0)
             if message.payload:
                 yield message.topic, bytes(message.payload)
+
+
+def _command(config_file: Path) -> str:
+    """What to type in another terminal, where this environment may not be on the path."""
+    return shlex.join([str(Path(sys.executable).with_name("slopegate")), "--config", str(config_file)])
 
 
 def _log_file(config_file: Path, command: str) -> Path:
