@@ -12,6 +12,7 @@ from gateway.archive.database import is_damage, read_kept, transaction, write_ke
 from gateway.memory.database import open_database, scrub, set_aside, writing_to_disk
 
 FILE_NAME = "assistant.db"
+_CACHE_KIB = 256
 
 MIGRATIONS = (
     """
@@ -48,6 +49,7 @@ class Database:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.lock = threading.RLock()
         self._db = db
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
     @classmethod
     def for_writing(cls, folder: Path) -> Self:

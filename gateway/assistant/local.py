@@ -24,7 +24,8 @@ from gateway.memory.guard import HIDDEN, SecretError, find_secret
 
 _MY_POINT = {
     "charge": any_of(
-        "我(?:负责|管)的|my (?:slope|point|face|sensor)|i (?:look after|manage)|i'?m (?:responsible"
+        "我(?:负责|管|盯)的|我[那的]个?[坡点]|my (?:slope|point|face|sensor)|i (?:look after|manage)"
+        "|i'?m (?:responsible"
         "|in charge)"
     ),
     "place": any_of(
@@ -40,7 +41,6 @@ _SMALL_TALK = {
     ),
     "fine": re.compile(r"^(?:好的?|嗯+|哦|行|收到|[明知][白道]了|ok|okay|got it|cool|great)\W*$"),
 }
-_MAY_BE_A_NOTE = 0.01
 _WITH_A_SECRET = re.compile(rf"[^,;。]*{re.escape(HIDDEN)}[^,;。]*")
 
 
@@ -136,15 +136,16 @@ class LocalAssistant:
 
     def _about_the_site(self, site: SiteView, shelf: Shelf, understood: Understood) -> Reply:
         request = understood.request
-        doubtful = understood.unsure or request.intent in ("other", "knowledge")
-        notes = None
-        if not request.slots.fragment and (doubtful or understood.scores.get("recall", 0) >= _MAY_BE_A_NOTE):
-            notes = recalling.related_notes(site, shelf, request)
+        plain_enough = request.slots.fragment or request.intent == "control"
+        notes = None if plain_enough else recalling.related_notes(site, shelf, request)
         if request.intent == "other":
             return notes or _small_talk(site, plain(request.text))
         if understood.unsure:
             first, second = [name for name in understood.scores if name != "other"][:2]
             return notes or unanswered(site.say("ask.meaning", first=first, second=second))
+        shelf.focus.pending = understood.lost_reference or (
+            request.intent == "reading_at" and not request.slots.periods
+        )
         if understood.lost_reference and len(self._config.points) > 1:
             key = (
                 "ask.point_and_date"

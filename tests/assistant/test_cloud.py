@@ -66,6 +66,7 @@ def test_tools_supply_figures_and_thinking_is_sent_back_but_not_shown(start, pro
     ]
     reply = start('api_key_file = "key"\nextra_body = { enable_thinking = true }').ask(WHY)
     assert reply["answer"].startswith("South was 3.34 m on 2025-05-20.\n(Written by the cloud")
+    assert "south slope on 2025-05-20: distance 3.34 m" in reply["answer"]
     assert "archive:south/distance" in reply["sources"]
     second = provider.requests[1]
     assert second["messages"][2]["reasoning_content"] == "let me look"
@@ -86,6 +87,14 @@ def test_invented_figures_are_never_shown(start, provider):
     reply = service.ask("分析一下北坡的趋势")
     assert reply["answered_by"] == "local"
     assert "三十七" not in reply["answer"]
+
+
+def test_the_model_cannot_hide_a_warning(start, provider):
+    service = start()
+    store_alert(start.site.site.state_dir, time.time())
+    reply = service.ask("how dangerous is north, what do you recommend")
+    assert reply["answered_by"] == "cloud"
+    assert "north slope is at level red" in reply["answer"]
 
 
 def test_five_steps_at_most_and_no_tool_changes_anything(start, provider):

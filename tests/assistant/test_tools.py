@@ -115,6 +115,11 @@ def test_knowledge_names_its_source(service):
     assert reply["sources"][0] in reply["answer"]
 
 
+def test_a_gap_in_the_handbook_is_admitted(say):
+    assert say("what is the tensile strength of rebar").startswith("I don't know")
+    assert say("如何保养挖掘机的液压系统").startswith(("没有很贴切", "不知道"))
+
+
 def parses(command):
     """Checks a command line against the real commands, without running it."""
     words, group = shlex.split(command.partition(" > ")[0])[1:], slopegate

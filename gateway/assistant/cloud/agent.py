@@ -9,7 +9,7 @@ import msgspec
 from gateway.archive.reader import Archive
 from gateway.assistant.cloud import prompts
 from gateway.assistant.cloud.failures import CloudError
-from gateway.assistant.cloud.figures import checked
+from gateway.assistant.cloud.figures import checked, cited
 from gateway.assistant.cloud.link import Link
 from gateway.assistant.cloud.privacy import Screen
 from gateway.assistant.cloud.queue import Job, Queue
@@ -110,6 +110,5 @@ class Agent:
         if not any(map(str.isalpha, text)):
             raise CloudError("unfounded")
         voice = Voice(job.language)
-        return "\n".join(
-            [text, *([voice.say("cloud.dropped", n=dropped)] if dropped else []), voice.say("cloud.credit")]
-        )
+        notes = [voice.say("cloud.dropped", n=dropped)] if dropped else []
+        return "\n".join([text, *notes, voice.say("cloud.credit"), *cited(text, job.evidence)])

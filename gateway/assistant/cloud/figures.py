@@ -25,7 +25,7 @@ _SIZES = {
     "周|weeks?": ("time", 604800.0),
     "倍|times": ("ratio", 1.0),
 }
-_UNIT = rf"(?:{'|'.join(sorted('|'.join(_SIZES).replace('(?:re|er)', '[re]{2}').split('|'), key=len, reverse=True))})(?![a-z])"
+_UNIT = rf"(?:{'|'.join(_SIZES)})(?![a-z])"
 _FIGURE = re.compile(
     r"(?P<stamp>\d{4}-\d\d-\d\d|\d\d?:\d\d)(?::\d\d)?"
     rf"|(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?)(?:[ -]?(?P<unit>{_UNIT})(?P<rate> ?(?:/|per |an? |每) ?(?:d|h"
@@ -39,6 +39,7 @@ _NUMBER_WORD = (
 _SPELLED = re.compile(
     rf"(?:{_NUMERAL}+|\b(?:{_NUMBER_WORD}[ -])+)(?={_UNIT})(?<![千万]万)(?<!点)(?<!几)|百分之{_NUMERAL}+"
 )
+_DATED = re.compile(r"\d{4}-\d\d-\d\d \d\d:")
 _LIST_MARK = re.compile(r"^[\s*#-]*\(?\d{1,2}[.)、](?!\d)")
 _SENTENCE = re.compile(r".+?(?:[。！？!?]+|(?<!^\d)\.(?= |$)|$)\s*")
 _REASSURES = any_of(
@@ -91,6 +92,13 @@ def _supplied(figure: Figure, line: str) -> bool:
         if (given.kind == figure.kind or per_day) and abs(given.value - figure.value) <= figure.tolerance:
             return True
     return figure.kind == "bare" and figure.value in map(float, re.findall(r"\d{1,20}(?:\.\d+)?", line))
+
+
+def cited(reply: str, evidence: Iterable[str]) -> list[str]:
+    """The dated lines behind a reply's figures, which give each its point and age."""
+    used = [figure for figure in figures_in(reply) if figure.value and figure.kind != "bare"]
+    dated = (line for line in dict.fromkeys(evidence) if _DATED.search(line))
+    return [line for line in dated if any(_supplied(figure, line) for figure in used)]
 
 
 def checked(reply: str, evidence: Iterable[str], places: Gazetteer) -> tuple[str, int]:

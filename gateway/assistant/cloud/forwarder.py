@@ -12,6 +12,7 @@ from gateway.assistant.cloud.failures import PASSING, CloudError
 from gateway.assistant.cloud.queue import MAX_WAITING, Job, Queue
 from gateway.assistant.database import Database
 from gateway.assistant.dialogue.conversations import Round, ShortTerm
+from gateway.assistant.dialogue.focus import ABOUT_THE_SITE
 from gateway.assistant.dialogue.interpreter import Interpreter
 from gateway.assistant.local import Turn
 from gateway.assistant.understanding.script import any_of, plain
@@ -26,7 +27,7 @@ _COMPLEX = any_of(
     "为什么|为啥|为何|原因|怎么回事|咋回事|解释|分析|解读|说明什么|意味|综合|评估|对比|比较(?![快慢大小多少好稳危安])|相比|比一比|区别|差别|关系|有关|建议|意见|方案|对策|措施"
     "|怎么办|咋办|你觉得|你认为|怎么看|(?:应该|该|要)(?:怎么|如何|不该|做什么)|利弊|权衡"
     "|why|explain\\w*|explanation|analy[sz]\\w+|interpret|assess\\w*|evaluate|compar\\w+|versus|difference|correlat\\w+|related|caus\\w+"
-    "|advi[cs]e|recommend\\w*|suggest\\w*|should (?:we|i)|do you think|pros and cons|what would"
+    "|advi[cs]e|recommend\\w*|suggest\\w*|what should|how should|do you think|pros and cons|what would"
 )
 _STAY_HERE = frozenset({"remember", "recall", "forget", "control"})
 _RETRY_SECONDS = 30.0
@@ -75,7 +76,10 @@ class Forwarder:
             self._queue.add(job)
             answer = self._agent.run(job)
             self._queue.remove(job)
-            return Outcome(answer, "cloud", job.sources)
+            # The model may leave out a warning or a stale reading, so the gateway has its own say.
+            own = said.answer.splitlines() if ABOUT_THE_SITE & set(turn.intents) else []
+            lines = [answer, *(line for line in own if line not in answer)]
+            return Outcome("\n".join(lines), "cloud", job.sources)
         except UserError as error:
             passing = isinstance(error, CloudError) and error.cause in PASSING
             repeat = any(

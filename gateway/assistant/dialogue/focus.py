@@ -7,6 +7,7 @@ import msgspec
 
 from gateway.assistant.exchange import Request
 from gateway.assistant.understanding.clauses import Clause
+from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.periods import Period
 from gateway.assistant.understanding.script import any_of, plain
 from gateway.assistant.understanding.slots import Slots
@@ -23,9 +24,24 @@ _INTENT_OF_QUANTITY = {
 }
 _ABOUT_AN_ALERT = ("alerts", "similar_cases", "control")
 _THAT_ALERT = any_of("[那这该][一]?(?:[条次回]|个[告预报]?警)|(?:that|this|the) (?:alert|alarm|warning)")
+_NEW_SUBJECTS = (
+    "danger",
+    "work",
+    "alarm",
+    "move",
+    "speed",
+    "collapse",
+    "sky",
+    "geo",
+    "alive",
+    "keep",
+    "drop",
+    "act",
+    "who",
+)
 _TERSE = 16
 _ALERT_ID = re.compile(r"(?<![\w.-])[\w.]+-\d{4,}(?![\d-])", re.ASCII)
-_READS = any_of("读数|数值|reading|value")
+_READS = any_of("读数|数值|多少|reading|value")
 _A_MOMENT = 300
 
 
@@ -43,6 +59,8 @@ class Focus(msgspec.Struct, omit_defaults=True):
     """Of the last request."""
     anchor: Period | None = None
     """The last one named, however many turns ago."""
+    pending: bool = False
+    """The assistant asked for the point or the date."""
     alert: str | None = None
     told: list[str] = []
     """The memories that were last taken in or given."""
@@ -55,7 +73,7 @@ class Focus(msgspec.Struct, omit_defaults=True):
         if request.intent == "other":
             return
         slots = request.slots
-        self.intent, self.question = request.intent, request.text
+        self.intent, self.question, self.pending = request.intent, request.text, False
         self.quantity, self.statistic, self.period = slots.quantity, slots.statistic, slots.period
         if slots.period and request.intent in _TAKES_A_PERIOD:
             self.anchor = slots.period
@@ -70,10 +88,10 @@ class Focus(msgspec.Struct, omit_defaults=True):
 def resolve(
     clause: Clause, slots: Slots, focus: Focus, now: float, *, joined: bool, strange: bool
 ) -> Request:
-    """`joined`: it is the second half of a sentence. `strange`: it may name a place in words unknown to us."""
+    """`joined`: it is a sentence's second half. `strange`: it may name a place in unknown words."""
     if slots.ordinal is not None and len(focus.several) > 1 and not slots.points:
         slots = replace(slots, points=(focus.several[slots.ordinal],), every_point=False)
-    continues = slots.fragment and _continues(slots, focus)
+    continues = (slots.fragment and _continues(slots, focus)) or _fills_the_gap(clause, slots, focus)
     intent = _continued_intent(slots, focus) if continues else _own_intent(clause, slots)
     if continues and (_READS.search(clause.masked) and intent not in ("reading_at", "weather")):
         intent = "reading"
@@ -109,6 +127,12 @@ def _alert_meant(text: str, intent: str, slots: Slots, focus: Focus) -> str | No
         slots.period or slots.points or slots.every_point
     )
     return focus.alert if meant else None
+
+
+def _fills_the_gap(clause: Clause, slots: Slots, focus: Focus) -> bool:
+    """Any sentence that gives what was asked for, and brings no subject of its own."""
+    gives = slots.points or slots.unknown_place or slots.periods
+    return bool(focus.pending and gives) and not any(has_cue(name, clause.masked) for name in _NEW_SUBJECTS)
 
 
 def _continues(slots: Slots, focus: Focus) -> bool:

@@ -18,6 +18,7 @@ _SWAP = re.compile(
     r"|(?:it'?s |it was )?(?:not (?P<e>.+?)(?:,? (?:but|it'?s)|,) (?P<f>.+)|(?P<h>.+?),? not (?P<g>.+))",
     re.IGNORECASE,
 )
+_LEFT = any_of("走了|离职|不干了|接替|gone|left|replac\\w+|t(?:ook|akes) over")
 _SAME_SUBJECT = 0.6
 
 
@@ -126,6 +127,8 @@ def _replaced(shelf: Shelf, statement: Statement) -> Item | None:
         return _same_subject(shelf, item.text, statement.rest, just_told=just_told)
 
     found = shelf.find(statement.whole, new._replace(labels=frozenset(), places=frozenset()), same_subject)
+    if not found and statement.corrects and last and attribute and not (new.things or new.places):
+        return last  # It amends a detail: "no, the last digits are 8001".
     return found[0].item if found else None
 
 
@@ -145,6 +148,8 @@ def _subject(shelf: Shelf, text: str) -> tuple[Topic, Attribute | None]:
 
 def _same_subject(shelf: Shelf, old: str, new: str, *, just_told: bool) -> bool:
     (before, was), (after, now) = _subject(shelf, old), _subject(shelf, new)
+    if was and len(was.value) > 1 and was.value in new and _LEFT.search(plain(new)):
+        return True
     if before.places != after.places and (after.places or not just_told):
         return False
     if was and now and was.is_place != now.is_place and not re.search("[改换]|changed", now.relation):
@@ -194,5 +199,6 @@ def _rewritten(shelf: Shelf, old: Item, statement: Statement) -> str:
         text = ", ".join(pieces) or text.replace(earlier.value, "…")
     told, new = shelf.topic(old.text), shelf.topic(text)
     if earlier and (told.places - new.places or not shelf.topic(earlier.subject).share_in(new)):
-        return f"{earlier.subject}: {text}"
+        amends = statement.corrects and attribute and not new.things
+        return f"{old.text} → {text}" if amends else f"{earlier.subject}: {text}"
     return text

@@ -11,10 +11,14 @@ SURNAMES = (
     "夏韦付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申"
     "欧耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕单季裴霍涂成苗谷盛曲翁冉骆蓝路游辛靳管柴蒙鲍华喻祁蒲房滕屈饶解牟艾尤阳时穆农司卓古吉傅"
 )
-HAN_NAME = rf"[老小阿大][{SURNAMES}]|[{SURNAMES}](?:工|总|师傅)(?![程作地])|[{SURNAMES}][{HAN}]{{1,2}}"
+_DOUBLE_SURNAMES = "欧阳|司马|上官|诸葛|皇甫|司徒|慕容|夏侯|令狐|东方"
+HAN_NAME = (
+    rf"[老小阿大][{SURNAMES}]|[{SURNAMES}](?:工|总|师傅)(?![程作地])|(?:{_DOUBLE_SURNAMES}"
+    rf"|[{SURNAMES}])[{HAN}]{{1,2}}"
+)
 _JOB_ZH = (
-    rf"[{HAN}]*?(?:[员长]|工程师|[技医]师|经理|监理|主[任管]|总[工监]|[电焊钳普技]工|司机|代表|专家|实习生"
-    r"|学生|[炮机]手|调度|保安|顾问)"
+    rf"[{HAN}a-z]*?(?:[员长]|工程师|[技医]师|经理|监理|主[任管]|总[工监]|[电焊钳普技]工|司机|代表|专家|实习生"
+    r"|学生|[炮机]手|调度|保安|顾问|[a-z]+(?:tech|er|ist|or))"
 )
 _JOB_EN = (
     r"engineer|geologist|geotech|surveyor|foreman|supervisor|manager|inspector|technician|officer|operator|driver"
@@ -30,7 +34,10 @@ _NAME_EN = (
     rf"(?P<value>{_WORD}(?: (?!(?:and|from|the|i|i'm|on|at|in|for|now|please|not|instead|here|by|today"
     rf"|btw)\b){_WORD}){{0,2}})"
 )
-_NAME_ZH = r"(?P<value>[^\s,。的]{1,12}?)(?:就[行好可]以?了?|好了|即可|[吧啊呀哈哦了]|$|(?= |是|负责|不是))"
+_NAME_ZH = (
+    r"(?P<value>(?!什么|啥|谁|哪)[^\s,。的]{1,12}?)(?:就[行好可成]以?了?|好了|即可|[吧啊呀哈哦了]|$"
+    r"|(?= |是|负责|不是))"
+)
 
 
 class Told(NamedTuple):
@@ -54,7 +61,7 @@ _NAMING = _patterns(
         r"(?:(?:我|俺|本人)(?:其实|现在|应该|全名)?(?:改名)?叫做?|我?的?(?<![他她]的)(?<![^我的])(?:名字"
         rf"|姓名|全名|大名)(?:其实|应该)?(?:是|叫|改成|改为|:)) ?{_NAME_ZH}",
     ),
-    ("name", rf"(?:我|俺|本人|鄙人|免贵)(?P<value>姓[{HAN}])"),
+    ("name", rf"(?:我|俺|本人|鄙人|免贵)(?P<value>姓(?:{_DOUBLE_SURNAMES}|[{HAN}]))"),
     (
         "name",
         r"(?:\bmy (?:full |real |first )?|^the |^)name(?:'?s| is|:)(?: (?:actually|really|now|spelled"
@@ -67,7 +74,7 @@ _INTRODUCING_ZH = re.compile(
     rf"(?P<value>{HAN_NAME}|[A-Za-z]+(?: [A-Z][a-z]+)?)[啊呀哈]?$"
 )
 _INTRODUCING_EN = re.compile(
-    rf"^(?:i'?m|i am|this is|it'?s(?= (?-i:[A-Z])[a-z]+(?<!day)\b))(?: actually)? {_NAME_EN}(?P<more> .+)?$"
+    rf"^(?:i'?m|i am|this is)(?: actually)? {_NAME_EN}(?P<more> .+)?$"
     r"|^(?P<first>\w+) here$",
     re.I,
 )
@@ -77,7 +84,7 @@ _ABOUT_ME = _patterns(
         "role",
         rf"^我.{{0,12}}?(?:是|当|做|干|任|升|转|调[任成去到]|改)[了为成任]?{_HERE}(?P<value>{_JOB_ZH})(?:[了啊呀]|一[枚名个])?$",
     ),
-    ("role", r"^我(?:现在)?是?在?.{0,6}?[做干搞](?P<value>.{2,10}?)(?:工作)?的$"),
+    ("role", r"^我(?:现在)?是?在?.{0,6}?[做干搞开](?P<value>.{2,10}?)(?:工作)?的$"),
     ("role", r"\bmy (?:job|role|title|position|job title) (?:here )?is (?:now )?(?:an? |the )?(?P<value>.+)"),
     ("role", r"^i(?: now)? work (?:here )?as (?:an? |the )?(?P<value>.+)|promoted to (?P<other>.+)"),
     (
@@ -85,7 +92,10 @@ _ABOUT_ME = _patterns(
         r"^i(?:'?m| am) (?:now |actually )?(?:(?:an?|the) (?P<value>(?!bit|little).+)"
         rf"|(?P<other>(?:(?!with |at |the )\w+ ){{0,2}}(?:{_JOB_EN})\b.*))",
     ),
-    ("charge", r"^我(?:现在|主要|以后|改)*(?:是)?(?:负责|分管|管)(?P<value>.+)"),
+    (
+        "charge",
+        r"^我(?:现在|主要|以后|改)*(?:是)?(?:负责|分管|管|盯|看管)(?P<value>.+)|^(?P<other>.{2,12}?)(?:现在)?[归由是]我来?(?:管|负责)",
+    ),
     (
         "charge",
         r"^i(?:'?m| am)?(?: now| mostly)? (?:run|do(?= the)|manage|lead|cover|handle|oversee|supervise"
@@ -147,7 +157,7 @@ _ASKING = [
     (
         ("role", "charge", "employer"),
         any_of(
-            "我.{0,8}(?:岗位|职[务位业责]|工种|身份(?!证)|角色|(?:[干做搞当]|担任)(?:什么|啥|嘛|哪)|什么工作|的工作)"
+            "我.{0,8}(?:岗位|职[务位业责]|工种|role|job|身份(?!证)|角色|(?:[干做搞当]|担任)(?:什么|啥|嘛|哪)|什么工作|的工作)"
             "|my (?:\\w+ and )?(?:job|role|title|position|occupation|trade|profession)|what (?:do )?i do"
             "|what am i(?=\\W*$| here)|i work as"
         ),
@@ -155,7 +165,7 @@ _ASKING = [
     (
         ("charge", "role"),
         any_of(
-            "我.{0,4}(?:负责|管)的?是?(?:哪|什么|啥)|(?:am i|i'?m|i am) (?:responsible|in charge)"
+            "我.{0,4}(?:负责|管|盯)的?是?(?:哪|什么|啥)|(?:am i|i'?m|i am) (?:responsible|in charge)"
             "|i (?:look after|run|manage|cover)"
         ),
     ),

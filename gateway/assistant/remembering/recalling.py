@@ -105,10 +105,13 @@ def related_notes(site: SiteView, shelf: Shelf, request: Request) -> Reply | Non
     asked = question_topic(shelf, request)
     if not asked.words:
         return None
-    found = shelf.find(request.text, asked, lambda item: not A_MEASUREMENT.search(plain(item.text)))
-    items = [
-        match.item for match in found if match.words >= 0.5 or (match.words > 0.2 and match.score >= 0.7)
-    ]
+
+    def bears_on_it(item: Item) -> bool:
+        return asked.share_in(shelf.topic(item.text)) > 0.25 and not A_MEASUREMENT.search(plain(item.text))
+
+    # The classifier has just embedded this very string, so the search costs no second run.
+    found = shelf.find(shelf.interpreter.as_embedded(request.text), asked, bears_on_it)
+    items = [match.item for match in found if match.words >= 0.5 or match.score >= 0.7]
     return quoted(site, shelf, items) if items else None
 
 

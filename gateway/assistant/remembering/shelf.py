@@ -45,9 +45,12 @@ class Shelf:
         self.user, self.session = user, session
         self.owner = user_owner(user)
         self.focus = focus
+        self._topics: dict[str, Topic] = {}
 
     def topic(self, text: str) -> Topic:
-        return topic_of(text, self.interpreter.places)
+        if text not in self._topics:
+            self._topics[text] = topic_of(text, self.interpreter.places)
+        return self._topics[text]
 
     def turns(self, session: str | None) -> list[Item]:
         """Of one of the user's conversations, or of all."""
@@ -87,7 +90,7 @@ class Shelf:
             if hit.item.source != "inferred" and not asked.rules_out(told) and not elsewhere:
                 matches.append(Match(hit.item, asked.share_in(told), hit.meaning))
         matches = sorted(matches, key=_rank)[:_COMPARED]
-        if asked.places and (embedder := self.memory.embedder):
+        if asked.places and matches and (embedder := self.memory.embedder):
             vector = embedder.embed(asked.text)
             matches = [
                 m

@@ -23,7 +23,7 @@ _KEEP = _words(
     "(?: that| this)?"
 )
 _FOR_NOW = _words(
-    "(?:[就只仅]在?|仅限)?(?:这次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^这[次回]先"
+    "(?:[就只仅]在?|仅限)?(?:这次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^(?:这[次回]|今[天晚])先"
     "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?|(?:聊完|下次|回头|用完)就?(?:忘|不用记)[了掉]?|[别不]用?(?:存档|保存)"
     "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation"
     "|session)(?: only)?"
@@ -36,18 +36,19 @@ _OPENING = _words(
     "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|hi|hello|hey|oh|ok|btw|fyi|also|and|heads up|by the way)"
 )
 _CORRECTING = _words(
-    "^(?:不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等"
+    "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等"
     "|(?:我|刚才|刚刚|之前)*[说记搞弄打写]错了|其实|不(?=[ ,])"
     "|no wait|wait|no(?=,)|sorry|oops|correction|update|actually|my (?:mistake|bad)|i was wrong"
     "|scratch that|i meant?)"
 )
 _CHANGED = any_of(
-    "换[了成到为人]|改[了成到为在用由]|[挪搬移调][到了去]|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
+    "换[了成到为人]|改[了成到为在用由]|[挪搬移调][到了去]|推迟|提前|延[到期]|走了|postponed|pushed|gone|left|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
     "|now|moved|changed|instead|no longer|not|new|replaced|took over|takes over|taken over|switched"
     "|rescheduled|wrong|should be|错了"
 )
 SWITCHES = any_of(
-    "[改换][成为用到去在由]|[挪搬移][到去]|以后[去用找]|现在[是在放去用找归]"
+    "[改换][成为用到去在由]|[挪搬移][到去]|推迟|提前|延[到期]|postponed|pushed (?:back )?to|以后[去用找]"
+    "|现在[是在放去用找归]"
     "|(?:switched|changed|moved) to|now (?:use|go)s?|(?:is|are) now|instead"
 )
 _OLD_VALUE = re.compile(
@@ -63,8 +64,8 @@ _CHANGE_THEN_VALUE = re.compile(
     r"|(?:(?:has )?(?:changed|moved)|(?:is|was) wrong), (?:it'?s|it is|it should be)(?: now)?"
 )
 _RELATION = re.compile(
-    r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|定[在为于]|是|为|叫|:)了?"
-    r"| (?:is|are|(?:has |have )?(?:been )?(?:moved|changed) to|lives?)(?: now)?(?: kept| stored)? "
+    r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|(?:推迟|提前|延期?)[到至]|定[在为于]|是|为|叫|:)了?"
+    r"| (?:is|are|(?:has |have )?(?:been )?(?:moved|changed|postponed) to|lives?)(?: now)?(?: kept| stored)? "
     r"(?:now )?(?=(?P<located>(?:in|at|under|behind|inside|next to|with) )?)",
     re.IGNORECASE,
 )
@@ -80,6 +81,10 @@ _FORGETTING = _words(
     "|please|forget|delete|remove|drop|erase|about|old|previous|note"
 )
 _THE_NEW_ONE = _words("新的(?=[是在叫:]|\\d)|现在(?=是)|(?:the |my )?new one|it(?= is now|'s now)")
+_ITS_ME = re.compile(r"^[Ii]t'?s (?=[A-Z][a-z]+(?<!day)(?: [A-Z][a-z]+)?(?:,|$| here| from))")
+_POLITE_ASKING = re.compile(
+    r"^(?:你?能不能|你?能|可以)(?=帮|记)|(?:(?<=记住)了|[, ]*[好行可]以?)?[吗么]\??$|\?$"
+)
 _EDGES = " ,:;。.!-、"
 _LONGEST_SUBJECT = 40
 
@@ -122,12 +127,14 @@ def is_correction(text: str) -> bool:
 
 def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
     text, temporary = _FOR_NOW.subn("", said.replace("’", "'"))
-    text, explicit = _KEEP.subn("", text.strip(_EDGES))
+    text, explicit = _KEEP.subn("", _POLITE_ASKING.sub("", text).strip(_EDGES))
     corrects = False
     for _ in range(3):
         text, found = _CORRECTING.subn("", _OPENING.sub("", text.strip(_EDGES)).strip(_EDGES))
         corrects |= bool(found)
     whole = text = text.strip(_EDGES)
+    if not corrects:
+        whole = text = _ITS_ME.sub("I'm ", text)
     corrects |= text.lower().startswith(("不是", "not "))
     changes = corrects or bool(_CHANGED.search(plain(text)))
     if corrects or re.search(
@@ -157,7 +164,7 @@ def _in_first_person(piece: str) -> str:
         return f"I'm {piece}" if not _RELATION.search(piece) else piece
     if re.match("(?:现在|目前|主要)?[是在管做干搞负来]|电话|手机|岗位|职|名字|叫", piece):
         return f"我{piece}"
-    return piece if _RELATION.search(piece) or len(piece) > 10 else f"我是{piece}"
+    return piece if _RELATION.search(piece) or len(piece.encode()) > 30 else f"我是{piece}"
 
 
 def with_subject_of(forgetting: str, telling: str) -> str:

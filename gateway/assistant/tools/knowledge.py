@@ -7,7 +7,7 @@ from gateway.memory.items import Hit
 
 _SHOWN = 2
 _CLOSE_TO_BEST = 0.8
-_ENOUGH = 0.55
+_ENOUGH, _CONVINCING = 0.55, 0.85
 _ENOUGH_BY_WORDS = 0.25
 
 
@@ -20,7 +20,10 @@ def knowledge(site: SiteView, request: Request, memory: Memory) -> Reply:
         site.say("knowledge.passage", text=" ".join(hit.item.text.split()), source=hit.item.source)
         for hit in hits
     ]
-    return Reply(lines, list(dict.fromkeys(hit.item.source for hit in hits)))
+    sources = list(dict.fromkeys(hit.item.source for hit in hits))
+    if hits[0].meaning and hits[0].meaning + hits[0].keywords < _CONVINCING:
+        return Reply([site.say("knowledge.nearest"), *lines], sources, answered=False)
+    return Reply(lines, sources)
 
 
 def _bears_on_it(hit: Hit) -> bool:

@@ -26,7 +26,8 @@ _STATISTICS = {
 }
 _UNITS = {"mm": any_of("毫米|mm|millimet(?:re|er)s?"), "cm": any_of("厘米|公分|cm|centimet(?:re|er)s?")}
 _NOW = any_of(
-    "现在|目前|当前|此刻|眼下|这会儿?|实时|最新|当下|now|current(?:ly)?|latest|at the moment|live|present"
+    "现在|目前|当前|此刻|眼下|这会儿?|实时|最新|当下|(?<!^)(?<![.,] )now|now(?! (?:the|show|do|give|try"
+    "|for|check))|current(?:ly)?|latest|at the moment|live|present"
 )
 _POINTS_BACK = any_of(
     "它|那[边里儿头]|这[边里儿]|[那这该同]一?[个面]?(?:测?点|边?坡)|那个|这个(?!月|星期|礼拜)|那条|这条"
@@ -43,11 +44,11 @@ _ORDINALS = {
 _ELLIPSIS = re.compile(r"^(?:那么?|还有|再|and\b|so\b|then\b|also\b|(?:what|how) about\b)|呢\W*$")
 # Words that ask for nothing themselves: a clause of only these and slots continues the last question.
 _FILLER = any_of(
-    "[不搞说弄打记问]错了?|不对|不好意思|抱歉|其实|应该|我[想要是]*[问说查看]?的?是?|不是|换成?|改成?|[帮给]我|麻烦|顺便|同样|1样"
-    "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|读数|时候|时间|日期|情况|边?坡|测?点|相?比|刚才|来着"
+    "来着|[不搞说弄打记问]错了?|不对|不好意思|抱歉|其实|应该|我[想要是]*[问说查看]?的?是?|不是|换成?|改成?|[帮给]我|麻烦|顺便|同样|1样"
+    "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|读数|时候|时间|日期|情况|边?坡|测?点|相?比|谢谢|好[的吧]|算了|先|说|刚才"
     "|(?:what|how) about|and|the|one|1|for|on|at|in|of|then|too|also|same|thing|again|over|there|it|that"
     "|please|pls|ok(?:ay)?"
-    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|instead|rather|try|do|check|make|side"
+    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|thanks|now|fine|instead|rather|try|do|check|make|side"
     "|slope|is|s|date|day|go back|back|to|show|me|reading|value|but|as|well|just"
 )
 
@@ -103,6 +104,8 @@ class SlotReader:
         rest = timing.rest
         for words in (_NOW, *_QUANTITIES.values(), *_STATISTICS.values(), *_UNITS.values(), _FILLER):
             rest = words.sub(" ", rest)
+        points_back = bool(_POINTS_BACK.search(timing.rest) or _ELLIPSIS.search(text.strip()))
+        rest = rest.replace("多少", "") if points_back else rest
         unknown = next((each for each in meant if not each.point), None)
         return Slots(
             points=tuple(dict.fromkeys(each.point for each in meant if each.point)),
@@ -115,7 +118,7 @@ class SlotReader:
             length=timing.length,
             unclear_date=timing.unclear,
             now=bool(_NOW.search(text)),
-            points_back=bool(_POINTS_BACK.search(timing.rest) or _ELLIPSIS.search(text.strip())),
+            points_back=points_back,
             ordinal=ordinal,
             fragment=not re.search(r"\w", rest)
             and bool(mentions or ordinal is not None or rest != _FILLER.sub(" ", text)),
