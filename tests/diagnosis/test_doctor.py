@@ -21,6 +21,7 @@ from gateway.simulator import Scene, scenarios
 from gateway.text import LANGUAGES, Voice, load_area
 from gateway.uplink.mqtt.session import Session
 from tests.support.broker import Broker
+from tests.support.modbus import REGISTERS, ModbusServer
 from tests.support.site import json_lines
 from tests.support.slope import health, one_ranger, settle, wait_for_health
 from tests.support.waiting import PATIENCE, free_port, until
@@ -97,6 +98,24 @@ def test_each_kind_of_wrong_board_is_named(site, simulate, tmp_path):
         "port gone": "port_missing", "port held": "port_busy", "port far": "socket_failed",
     }  # fmt: skip
     assert {check: found.get(check) for check in expected} == expected
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["daemon stopped", "daemon running"])
+def test_a_new_rain_gauge_passes_and_a_mistyped_register_is_named(site, running):
+    def gauge(name, device, address, poll):
+        register = f'{{ quantity = "rain", address = {address}, scale = 0.1, cumulative = true }}'
+        more = f'device = {device}\npoll = "{poll}"\nregisters = [{register}]'
+        return table(name, bus.port, "modbus-rtu", more)
+
+    with closing(ModbusServer("modbus-rtu")) as bus:
+        typo = gauge("typo", 2, REGISTERS + 5, "0.1s" if running else "1h")
+        configure(site, gauge("gauge", 1, 0, "1h"), typo)
+        if running:
+            wait_for_health(site.start(), "boards", lambda boards: boards["gauge"]["samples"])
+            until(lambda: site.json("alerts"))
+        found = examine(site, 0.1 if running else PATIENCE)
+    assert found["board gauge"] == ("board_slow" if running else "board_reads")
+    assert found["board typo"] == "board_fault"
 
 
 def test_a_forbidden_port_names_the_group_to_join(tmp_path):

@@ -20,6 +20,7 @@ from gateway.text import phrase
 _FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float32": ">f"}
 _REQUESTS = {3: ReadHoldingRegistersRequest, 4: ReadInputRegistersRequest}
 _REFUSALS_BEFORE_FAULT = 3
+_AFTER_BASELINE_SECONDS = 1.0
 _IGNORED = 0
 """In place of an exception code, where a device gave no reply at all."""
 # A TCP gateway sends these for a device that did not answer it.
@@ -123,6 +124,9 @@ class Device:
             return [Sample(register.quantity, round(stored * register.scale + register.offset, 9))]
         before = counter.total
         rain = counter.update(stored, monotonic())
+        if before is None:
+            # A first total is no sample, and a slowly polled gauge must not pass for a silent one.
+            self._read_due = min(self._read_due, monotonic() + _AFTER_BASELINE_SECONDS)
         if counter.total != before:
             self._store.keep(self._counter_key, [self._counter_source(register), counter.total])
         return [] if rain is None else [Sample("rain", rain)]

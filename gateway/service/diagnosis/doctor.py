@@ -60,8 +60,10 @@ class Examination:
         if not config.boards:
             yield Check("board")("warn", "no_boards")
             return
-        if health:
-            self.heard = hearing.through_daemon(config.site.state_dir, health, self._seconds)
+        if self.status and health:
+            self.heard = hearing.through_daemon(
+                config.site.state_dir, health, self.status.alerts, self._seconds
+            )
         else:
             self.heard = hearing.directly(config.boards, self._seconds)
         checks = BoardChecks(config, self.heard, health)

@@ -7,9 +7,12 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from firmware_protocol import Decoded, Notice, Sample, Sign
 from gateway.acquire.boards import Boards
 from gateway.config.boards import Board
+from gateway.events import Alert
 from gateway.service.diagnosis.ports import is_held
 from gateway.service.diagnosis.recognition import MAX_HEARD_BYTES, shows_life
 from gateway.service.diagnosis.tap import Tap
@@ -19,6 +22,8 @@ from gateway.text import Phrase
 # Long enough to meet bad lines, where there are many.
 _LEAST_SECONDS = 2.0
 _STEP_SECONDS = 0.05
+# A refused register is a fault only at its third refusal, which the usual poll would take 20 s to reach.
+_MODBUS_POLL_SECONDS = 0.3
 # Every protocol has said something of its own within this much.
 _TELLING_BYTES = 4096
 
@@ -28,7 +33,7 @@ class Heard:
     raw: bytes = b""
     decoded: list[Decoded] = field(default_factory=list)
     error: str | None = None
-    faults: dict[str, Phrase] = field(default_factory=dict)
+    faults: dict[str, Phrase | str] = field(default_factory=dict)
     clock_behind: float | None = None
     """The time that the board told, less the gateway's."""
 
@@ -56,11 +61,15 @@ class Heard:
         return bool(self.error or self.faults) or self.is_alive or len(self.raw) >= _TELLING_BYTES
 
 
-def through_daemon(state_dir: Path, health: Health, seconds: float) -> dict[str, Heard]:
+def through_daemon(state_dir: Path, health: Health, alerts: list[Alert], seconds: float) -> dict[str, Heard]:
     heard = {
         name: Heard(error=None if board.connected else board.error or os.strerror(errno.ENOTCONN))
         for name, board in health.boards.items()
     }
+    for alert in alerts:
+        subject, _, board = alert.subject.rpartition(":")
+        if subject.startswith("register:") and board in heard:
+            heard[board].faults[subject] = alert.reasons[0]
     tap, began = Tap(state_dir), time.monotonic()
     while not _enough(heard, began, seconds):
         for read in tap.take():
@@ -69,7 +78,11 @@ def through_daemon(state_dir: Path, health: Health, seconds: float) -> dict[str,
 
 
 def directly(boards: dict[str, Board], seconds: float) -> dict[str, Heard]:
-    free = {name: board for name, board in boards.items() if not is_held(board.port)}
+    free = {
+        name: replace(board, poll=_MODBUS_POLL_SECONDS) if board.is_modbus else board
+        for name, board in boards.items()
+        if not is_held(board.port)
+    }
     sink = _Recorder(
         {name: Heard(error=None if name in free else os.strerror(errno.EBUSY)) for name in boards}
     )
