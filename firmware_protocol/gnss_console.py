@@ -104,6 +104,8 @@ class GnssConsoleDecoder(LineDecoder):
     def _take_position(self, north: str, east: str, time: float | None, out: list[Decoded]) -> bool:
         latitude, longitude = float(north), float(east)
         if not self._has_date or latitude == longitude == 0:
+            # With no fix the date may be a guess, which must not make the true one a step back.
+            self._latest = 0.0
             out.append(Notice(Sign.NO_FIX))
             return True
         if abs(latitude) > 90 or abs(longitude) > 180:

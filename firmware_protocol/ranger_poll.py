@@ -10,7 +10,7 @@ GET_GPS = b"GET_GPS\r\n"
 LEDS = (1, 2, 3)
 
 _DISTANCE = re.compile(rb"DIST: ?(?:(-1\.00|[1-9]?\d\.\d\d)(?: ?m)?|" + either_encoding("无信号") + rb")\s*$")
-_POSITION = re.compile(r"GPS:(-?\d{1,2}\.\d{6}),(-?\d{1,3}\.\d{6}),(-?\d{1,5}\.\d+),\d+/\d+,[-\d:]+")
+_POSITION = re.compile(r"GPS:(-?\d{1,2}\.\d{6}),(-?\d{1,3}\.\d{6}),(-?\d{1,5}\.\d+|0),\d+/\d+,[-\d:]+")
 _NO_FIX = re.compile(r"GPS:0(?:\.0+)?,0(?:\.0+)?,[-\d.]+,\d+/\d+,[-\d:]+")
 _ACKNOWLEDGEMENT = re.compile(r"OK|BUZZER:[01]|LED1:[01] LED2:[01] LED3:[01]")
 

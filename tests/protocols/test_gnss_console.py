@@ -44,6 +44,11 @@ def test_no_fix_gives_no_sample(text):
     assert (signs(decoded), values(decoded)) == ([Sign.NO_FIX], [])
 
 
+def test_a_date_guessed_before_the_fix_does_not_cost_the_first_fix():
+    decoded = read(block("2080-01-06,8:0:8", 0, 0, 0) * 2 + block())
+    assert (signs(decoded), samples(decoded)) == ([Sign.NO_FIX] * 2, fix(AT))
+
+
 def test_an_early_altitude_of_zero_is_left_out_until_the_real_one_comes():
     assert read(block(altitude=0)) == fix(AT)[:2]
     assert read(block(altitude=0) + block()) == fix(AT)

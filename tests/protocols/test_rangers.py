@@ -68,6 +68,10 @@ def test_noise_that_looks_like_half_a_character_does_not_hide_the_reading_after_
             "GPS:30.123456,104.123456,512.3,12/14,09:05:07",
             [Sample("latitude", 30.123456), Sample("longitude", 104.123456), Sample("altitude", 512.3)],
         ),
+        (
+            "GPS:30.123456,104.123456,0,3/14,09:05:07",
+            [Sample("latitude", 30.123456), Sample("longitude", 104.123456)],
+        ),
         ("DIST:1.23 mm", [Notice(Sign.BAD, "DIST:1.23 mm")]),
         ("DIST:nan", [Notice(Sign.BAD, "DIST:nan")]),
     ],
