@@ -35,17 +35,18 @@ def replay_seconds(folder: Path, rows: int, interval: int) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def rebuild_seconds(folder: Path, days: int) -> float:
-    state_dir, point = folder / f"{days}-days", archives.POINTS[0]
-    archives.fill(state_dir, days, START)
-    config = Config(site=Site(id="bench", state_dir=state_dir), points={point: Point()})
-    costs = []
-    for _ in range(3):
+def rebuild_seconds(folder: Path, ages: tuple[int, ...]) -> list[float]:
+    """For archives of so many days, taking turns so that they share the machine's load."""
+    point, costs = archives.POINTS[0], dict.fromkeys(ages, float("inf"))
+    for days in ages:
+        archives.fill(folder / str(days), days, START)
+    for days in ages * 7:
+        config = Config(site=Site(id="bench", state_dir=folder / str(days)), points={point: Point()})
         began = time.process_time()
-        with Archive(state_dir) as archive:
+        with Archive(config.site.state_dir) as archive:
             rebuild(archive, config, point, START)
-        costs.append(time.process_time() - began)
-    return min(costs)
+        costs[days] = min(costs[days], time.process_time() - began)
+    return list(costs.values())
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
                 f"a row every {interval} s: {10 * ROWS / many:,.0f} rows a second; "
                 f"ten times the rows take {many / few:.1f} times as long"
             )
-        young, old = (rebuild_seconds(Path(name), days) for days in (20, 200))
+        young, old = rebuild_seconds(Path(name), (20, 200))
         print(f"rebuilding a point: {young:.2f} s from 20 days of records, {old:.2f} s from 200 days")
 
 

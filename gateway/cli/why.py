@@ -78,4 +78,4 @@ def _grounds(alerts: list[Alert], assessment: Assessment, voice: Voice) -> Itera
     for kind, finding in (("movement", assessment.movement), ("rain", assessment.rain)):
         if finding.reasons:
             yield voice.say(f"trend.why.supports.{kind}", level=finding.level)
-            yield from (f"  - {voice.render(reason)}" for reason in finding.reasons)
+            yield from (voice.say("trend.why.reason", reason=reason) for reason in finding.reasons)

@@ -14,7 +14,7 @@ from gateway.daemon.part import Operation, Part
 from gateway.errors import UserError
 from gateway.events import Event
 from gateway.insight.trends import Anchors, Unsaved, anchors_key, rebuild
-from gateway.insight.trends_seams import is_remount
+from gateway.insight.trends_seams import is_close, is_remount
 from gateway.patrol.trend import Trend
 from gateway.readings import Record
 from gateway.text import load_area
@@ -73,6 +73,8 @@ class TrendPatrol(Part):
     def on_event(self, event: Event) -> None:
         if self._meanwhile is not None:
             self._meanwhile.append(event)
+        if is_close(event) and event.point in self.station.points:
+            self.station.points[event.point].trend.close_episode(event.time.timestamp())
         if event.kind == "clock" and event.data.get("change") != "confirmed":
             self.archive_changed()
         elif is_remount(event) and event.point:
@@ -190,6 +192,8 @@ def _catch_up(trend: Trend, point: str, meanwhile: list[Record | Event], done: i
                 trend.add(item)
         elif item.point == point and is_remount(item):
             trend.remount()
+        elif item.point == point and is_close(item):
+            trend.close_episode(item.time.timestamp())
         elif item.kind == "clock" and item.data.get("change") == "stepped":
             trend.splice()
     return done + len(items)

@@ -8,7 +8,11 @@ from gateway.text import Phrase, phrase
 
 def explain(assessment: Assessment) -> list[Phrase]:
     """The figures, the forecast, the rain, and what limits them."""
-    return [*_movement(assessment), *_outlook(assessment), *_rain(assessment), *assessment.remarks]
+    remarks = (
+        phrase("trend.why.reason", reason=each) if each.key.startswith("trend.reason.") else each
+        for each in assessment.remarks
+    )
+    return [*_movement(assessment), *_outlook(assessment), *_rain(assessment), *remarks]
 
 
 def _movement(a: Assessment) -> Iterator[Phrase]:

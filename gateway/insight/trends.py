@@ -188,7 +188,11 @@ def _replay(
 ) -> None:
     last = max((record.time for record in records[-100:]), default=0.0)
     judged = due = -inf
+    closed = seams.closed
     for record in records:
+        if closed is not None and record.time > closed:
+            trend.close_episode(closed)
+            closed = None
         seams.cross(trend, record)
         trend.add(record)
         for source in _reached(trend, anchors, seams.era(record.span, record.time)) if anchors else ():
@@ -198,6 +202,8 @@ def _replay(
             judged, due = record.time, record.time + max(every, abs(last - record.time) * _JUDGED_EVERY)
     for source, (_, anchor) in anchors.items():
         trend.adopt(source, anchor)
+    if closed is not None:
+        trend.close_episode(closed)
     seams.finish(trend)
 
 

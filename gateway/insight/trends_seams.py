@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from gateway.archive.reader import Archive
@@ -13,11 +12,19 @@ from gateway.patrol.trend import QUANTITIES, Trend
 from gateway.readings import Record, measures_movement
 
 _SMALLEST_STEP = 1.0
+_CLOSES = 10
 _PLACE = {quantity: place for place, quantity in enumerate(QUANTITIES)}
 
 
 def is_remount(event: Event) -> bool:
     return event.kind == "audit" and event.data.get("action") == "remount"
+
+
+def is_close(event: Event) -> bool:
+    """Of a real movement alert, by a person."""
+    data = event.data
+    closed = event.kind == "alert" and data["change"] == "closed"
+    return bool(closed and data["kind"] == "movement" and data.get("by") and not data.get("drill"))
 
 
 class Seams:
@@ -32,9 +39,16 @@ class Seams:
         unsaved: Batch | None = None,
     ) -> None:
         self.spans = {span.id: span for span in archive.records.spans()} | (unsaved.spans if unsaved else {})
-        events: Iterable[Event] = archive.log.events(kinds=["audit"], point=point, start=start, end=end)
-        if unsaved:
-            events = (*events, *(event for event in unsaved.events if event.point == point))
+        audits = list(archive.log.events(kinds=["audit"], point=point, start=start, end=end))
+        closes = [each.data["alert"] for each in audits if each.data.get("action") == "close"]
+        events = audits + [
+            each
+            for alert in closes[-_CLOSES:]
+            for each in archive.log.events(kinds=["alert"], alert=alert, end=end)
+        ]
+        events += [each for each in unsaved.events if each.point == point] if unsaved else []
+        self.closed = max((each.time.timestamp() for each in events if is_close(each)), default=None)
+        """When a person last closed a movement alert."""
         remounts = {event.seq: event.time.timestamp() for event in events if is_remount(event)}
         self.remounts = deque(sorted(remounts.items()))
         live = [span for _, span in sorted(self.spans.items()) if span.trust not in ("history", "staging")]

@@ -10,7 +10,7 @@ from gateway.archive.reader import Archive
 from gateway.archive.writing import Batch, commit
 from gateway.clock import Span
 from gateway.insight import trends, trends_past
-from tests.support.archives import store_event, store_records
+from tests.support.archives import store_alert, store_event, store_records
 from tests.trend.support import fukuzono, keys, noisy, records, watch
 
 
@@ -54,6 +54,23 @@ def test_a_held_level_is_held_after_a_restart(config):
     stored = store_records(config.site.state_dir, records("displacement", values, DAY))
     found = trends.assess(config, "north", stored[-1].time).movement
     assert (found.level, keys(found.reasons)[-1]) == ("red", "held")
+
+
+@pytest.mark.parametrize(("kind", "level"), [("movement", "normal"), ("fault", "red")])
+def test_movement_from_before_a_person_closed_its_alert_opens_no_other(config, kind, level):
+    state_dir = config.site.state_dir
+    stored = store_records(state_dir, records("displacement", [5.0 * min(n, 20) for n in range(40)], 10))
+    closed = store_alert(
+        state_dir, START + 300, store_alert(state_dir, START + 90, kind=kind), change="closed", by="li"
+    )
+    store_event(
+        state_dir, START + 300, "audit", "north", action="close", by="li", why="seen", alert=closed.id
+    )
+    assert trends.assess(config, "north", stored[-1].time).movement.level == level
+    stored = store_records(
+        state_dir, records("displacement", [100 + 5.0 * n for n in range(9)], 10, START + 400)
+    )
+    assert trends.assess(config, "north", stored[-1].time).movement.level == "red"
 
 
 def test_a_past_assessment_does_not_look_ahead(config):

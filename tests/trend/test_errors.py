@@ -68,6 +68,41 @@ def test_a_few_seconds_of_walking_through_the_beam_is_not_orange():
     assert watched.last.movement.level == "normal"
 
 
+@pytest.mark.parametrize(
+    "visit",
+    [
+        [(30, 1.4), (40, 1.1)],
+        [(15, 1.25), (15, 1.05)],
+        [(32, 0.45), (37, 0.25)],
+        [(40, 1.1), (50, 1.6), (9, 1.8)],
+    ],
+)
+@pytest.mark.parametrize("phase", range(0, 30, 3))
+def test_a_visit_at_several_distances_leaves_no_level_once_it_is_over(visit, phase):
+    seconds = [2.0] * (900 + phase) + [metres for long, metres in visit for _ in range(long)] + [2.0] * 1500
+    means = [sum(seconds[n : n + 10]) / 10 for n in range(0, len(seconds) - 10, 10)]
+    watched = watch(records("distance", means, 10))
+    assert {each.movement.level for each in watched.said[-46:]} == {"normal"}
+    assert (watched.last.displacement_mm, keys(watched.last.remarks)) == (0, ["uncorrected", "no_gauge"])
+
+
+@pytest.mark.parametrize("before", [3, 12, 25, 35, 48, 61])
+@pytest.mark.parametrize("long", [5, 22, 41, 200])
+def test_a_visit_in_the_first_minute_is_no_step_that_stayed(before, long):
+    seconds = [1.2] * (before + 10) + [0.45] * long + [1.2] * 1500
+    means = [sum(seconds[n : n + 10]) / 10 for n in range(0, len(seconds) - 10, 10)]
+    watched = watch(records("distance", means, 10))
+    assert {each.movement.level for each in watched.said[-46:]} == {"normal"}
+
+
+def test_a_bird_does_not_end_a_real_level():
+    moved = fukuzono(1500, 300, 150)
+    ranged = [0.6 if 1300 <= n < 1330 else round(3 - each / 1000, 2) for n, each in enumerate(moved)]
+    watched = watch(records("distance", ranged, 1), every=5)
+    assert {each.movement.level for each in watched.said[-50:]} == {"red"}
+    assert watched.last.displacement_mm == pytest.approx(moved[-1], abs=10)
+
+
 def test_repeated_slips_one_way_are_movement():
     watched = watch(records("displacement", [40.0 * (minute // 20) for minute in range(400)], 60))
     assert watched.last.movement.level == "red"

@@ -196,3 +196,12 @@ def test_limits_are_written_in_peoples_units():
     assert (point.rain_intensity_above, point.temperature_swing) == ({"yellow": pytest.approx(14.82)}, 12)
     with pytest.raises(ConfigError, match=r"acceleration_above\.red.*mm/day2"):
         build(Point, {"acceleration_above": {"red": "5 mm/day"}})
+
+
+def test_red_is_unbroken_while_an_erratic_slope_goes_on_accelerating():
+    series, failure = slopes.failing("daily, erratic", 9011)
+    assert Run(slopes.as_displacement(series)).lead(failure) > 5 * DAY
+
+
+def test_the_first_few_readings_of_a_noisy_sensor_are_no_speed():
+    assert watch(records("displacement", [0, 3, 4, 11], 10 * MINUTE)).velocities == []

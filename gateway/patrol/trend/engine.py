@@ -93,6 +93,11 @@ class Trend:
         for track in self.tracks.values():
             track.seam = track.seam or "splice"
 
+    def close_episode(self, time: float) -> None:
+        """A person has closed the movement alert, so what moved before `time` opens no other."""
+        for track in self.tracks.values():
+            track.disregard_until(min(time, track.history.newest))
+
     def anchors(self) -> dict[Source, Anchor]:
         return {
             source: Anchor(

@@ -3,7 +3,7 @@
 from math import atan, degrees, inf
 
 from gateway.config.points import Point
-from gateway.levels import RANK, WARNINGS, Finding, Level
+from gateway.levels import RANK, WARNINGS, Finding, Level, highest
 from gateway.patrol.trend.forecast import Failure
 from gateway.patrol.trend.kinematics import Kinematics
 from gateway.patrol.trend.limits import level_for, rounded
@@ -24,6 +24,7 @@ _READINGS_BEYOND_WEATHER = 5
 _SMOOTHNESS: dict[Level, float] = {"blue": 0.5, "yellow": 0.65, "orange": 0.78, "red": 0.88}
 _HORIZON_READINGS = 3
 _ORANGE_HORIZONS = 2
+_BRISK_HORIZONS = 3.5
 # A speed that is rising is held to this share of the limits, once it has covered a centimetre.
 _SHARE_WHILE_ACCELERATING = 0.5
 _PLAIN_TRAVEL_MM = 10.0
@@ -75,7 +76,10 @@ def by_acceleration(
         return None
     reach, speed = found.speed * found.duration, found.speed * DAY
     share = tightened * (_SHARE_WHILE_ACCELERATING if found.travel >= _PLAIN_TRAVEL_MM else 1)
-    by_reach = level_for(reach / tightened, point.reach_above, proven)
+    # However long it has been speeding up, a slope that still only creeps is no cause to leave.
+    ahead = found.speed * max(_BRISK_HORIZONS * point.warn_ahead, _READINGS["red"] * interval)
+    brisk = highest(("yellow", level_for(ahead, point.reach_above) or "yellow"))
+    by_reach = level_for(reach / tightened, point.reach_above, _lowest(proven, brisk) or proven)
     by_pace = level_for(speed / share, point.velocity_above, proven)
     figures = {
         "seconds": round(found.duration),

@@ -20,7 +20,9 @@ _PACE_FADES = 0.7
 # Two changes count as the same one when they differ by less than this share.
 _ALIKE = 0.25
 _NEAR_ZERO = 0.1
-_LATELY_MINUTES = 5
+_LATELY_MINUTES = 10
+SETTLED = 600.0
+"""A step that readings have shown for this long is no visitor."""
 
 
 class Step(NamedTuple):
@@ -32,6 +34,19 @@ class Step(NamedTuple):
     """A `slip` repeats the step before it, as a slope that sticks and slips does. It counts as movement."""
     hidden: float
     """How much of it was kept out of the speeds."""
+    base: float
+    """The reading before it, or before the first of several in quick succession."""
+    net: float
+    """How far it left the reading from there."""
+
+
+class _Moment(NamedTuple):
+    time: float
+    reading: float
+    zero: float
+    hidden: float
+    step: Step | None
+    stayed: float
 
 
 class JumpFilter:
@@ -56,19 +71,25 @@ class JumpFilter:
         self._time = 0.0
         self._hidden = 0.0
         self._pace = 0.0
-        self._lately: deque[tuple[float, float]] = deque([(0.0, inf)], maxlen=_LATELY_MINUTES)
-        """A time and a reading from each of the last few minutes."""
+        self._lately: deque[_Moment] = deque(maxlen=_LATELY_MINUTES)
+        """One from each of the last few minutes."""
 
     @property
     def displacement(self) -> float:
         return self.reading - self.zero
+
+    @property
+    def earlier_displacement(self) -> float:
+        """As it was a few minutes or readings ago."""
+        return self._lately[0].reading - self._lately[0].zero
 
     def rezero(self, time: float, reading: float) -> None:
         """Go on from `reading` as if nothing had moved since the last accepted one."""
         self.zero += reading - self.reading
         self._hidden += reading - self.reading
         self._time, self.reading, self.step = time, reading, None
-        self._lately.extend([(time, reading)] * _LATELY_MINUTES)
+        self._lately.clear()
+        self._note()
         self.held.clear()
 
     def bridge(self, time: float, reading: float) -> None:
@@ -117,12 +138,17 @@ class JumpFilter:
     def _accept(self, time: float, reading: float) -> None:
         pace, faded = abs(reading - self.reading) / (time - self._time), self._pace * _PACE_FADES
         self._pace = pace if pace > faded else faded
-        if not 0 <= time - self._lately[-1][0] < 60:
-            self._lately.append((time, reading))
         if self.step:
             self.stayed += min(time - self._time, 2 * self._noise.interval)
         self._time, self.reading = time, reading
         self._emit(time, reading - self._hidden)
+        if not 0 <= time - self._lately[-1].time < 60:
+            self._note()
+
+    def _note(self) -> None:
+        self._lately.append(
+            _Moment(self._time, self.reading, self.zero, self._hidden, self.step, self.stayed)
+        )
 
     def _settle(self, time: float, reading: float) -> None:
         (first_time, first), (second_time, second) = self.held
@@ -130,7 +156,8 @@ class JumpFilter:
         way = 1 if first > self.reading else -1
         # A step inside one record's interval shows in two changes, but never in three.
         onward = min(way * (second - first), way * (reading - second))
-        if onward > self._floor() / 2 + 2 * abs(self.velocity) * (time - second_time):
+        goes_on = onward > self._floor() / 2 + 2 * abs(self.velocity) * (time - second_time)
+        if goes_on and not self._is_leaving(first - self.reading):
             self._accept(first_time, first)
             self._accept(second_time, second)
             self._accept(time, reading)
@@ -143,35 +170,42 @@ class JumpFilter:
         self._emit(second_time, second - self._hidden)
         self.add(time, reading)
 
-    def _was_lately_at(self, time: float, reading: float, slack: float) -> bool:
-        since = time - 60 * _LATELY_MINUTES
-        return any(since <= at <= time and abs(was - reading) <= slack for at, was in self._lately)
+    def _is_leaving(self, change: float) -> bool:
+        """Whether a change heads back to where the reading was before a step that has not settled."""
+        if not self.step or self.stayed >= SETTLED:
+            return False
+        away = self.reading - self.step.base
+        return abs(away) > self._floor() and change * away < 0
 
     def _take_step(self, time: float, elapsed: float, size: float, landing: float) -> None:
         earlier = self.step
-        if earlier and abs(size + earlier.size) <= _ALIKE * abs(size):
-            # What came has gone again.
-            self._hidden -= earlier.hidden
-            self.zero -= earlier.size if earlier.kind == "reset" else 0.0
-            self.step = None
+        if not size or self._is_back(time, size):
             return
+        base = earlier.base if earlier and self.stayed < SETTLED else self.reading
+        net = abs(self.reading + size - base)
+        repeats = earlier and earlier.kind != "reset" and _ALIKE < size / earlier.size < 1 / _ALIKE
         near_zero = min(abs(self.reading) / 2, max(self._floor(), _NEAR_ZERO * abs(self.reading)))
         if self._can_reset and abs(landing) < near_zero:
-            self.step = Step(time, elapsed, size, "reset", size)
+            self.step = Step(time, elapsed, size, "reset", size, landing, 0.0)
             self.zero += size
-        elif self._was_lately_at(time, self.reading + size, abs(size) * _NEAR_ZERO):
-            # Something came into the beam by degrees, and has left at once.
-            return
-        elif (
-            earlier
-            and earlier.kind != "reset"
-            and elapsed < inf
-            and _ALIKE < size / earlier.size < 1 / _ALIKE
-        ):
-            self.step = Step(time, elapsed, size, "slip", 0.0)
-        elif size:
-            self.step = Step(time, elapsed, size, "step", size)
+        elif repeats and elapsed < inf and not self._is_leaving(size):
+            self.step = Step(time, elapsed, size, "slip", 0.0, base, net)
         else:
-            return
+            self.step = Step(time, elapsed, size, "step", size, base, net)
         self._hidden += self.step.hidden
         self.stayed = 0.0
+
+    def _is_back(self, time: float, size: float) -> bool:
+        """Whether this step only ends a visit to the beam, whose traces are then undone."""
+        for then in reversed(self._lately):
+            recent = 0 <= time - then.time <= 60 * _LATELY_MINUTES
+            if recent and abs(self.reading + size - then.reading) <= _NEAR_ZERO * abs(size):
+                _, _, self.zero, self._hidden, self.step, self.stayed = then
+                return True
+        earlier = self.step
+        if not earlier or abs(size + earlier.size) > _ALIKE * abs(size):
+            return False
+        self._hidden -= earlier.hidden
+        self.zero -= earlier.size if earlier.kind == "reset" else 0.0
+        self.step = None
+        return True

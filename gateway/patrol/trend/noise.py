@@ -73,10 +73,11 @@ class NoiseMeter:
         self.interval = sorted(self._intervals)[len(self._intervals) // 2]
         smallest = min(self._changes, default=0.0)
         repeats = self._count - self._last_repeat < _SCATTER_READINGS
-        if len(self._wobbles) >= _ENOUGH:
-            self.scatter = sorted(self._wobbles)[(len(self._wobbles) - 1) // 2] / _MEDIAN_OF_UNIT_NOISE
-        else:
-            self.scatter = 0.0 if repeats else smallest / 2
+        wobbles = sorted(self._wobbles) or [0.0]
+        self.scatter = wobbles[(len(wobbles) - 1) // 2] / _MEDIAN_OF_UNIT_NOISE
+        if len(wobbles) < _ENOUGH and not repeats:
+            # So few readings can agree by chance.
+            self.scatter = max(smallest / 2, wobbles[-1] / _MEDIAN_OF_UNIT_NOISE)
         stepped = repeats and len(self._changes) > 1 and smallest <= _COARSEST_MM
         self.resolution = max(self._least_resolution, smallest if stepped else 0.0)
         self.ready = self._count > 2

@@ -10,7 +10,7 @@ from gateway.patrol.trend import grading
 from gateway.patrol.trend.forecast import Failure
 from gateway.patrol.trend.grading import DAY
 from gateway.patrol.trend.history import History
-from gateway.patrol.trend.jumps import JumpFilter
+from gateway.patrol.trend.jumps import SETTLED, JumpFilter
 from gateway.patrol.trend.kinematics import STILL, Kinematics, Observer
 from gateway.patrol.trend.noise import NoiseMeter
 from gateway.patrol.trend.sources import Air
@@ -26,7 +26,7 @@ _RTK_WANDER_MM = 30.0
 _HOLD_READINGS = 3
 _STILL_FAST = 0.6
 _FASTER = 1.2
-_STEP_SETTLES = 600.0
+_PLAIN_VISIT = 4
 _SUDDEN = 3600.0
 _ACCELERATING_READINGS = 1.5
 
@@ -50,6 +50,9 @@ class _Held(NamedTuple):
     """While the slope keeps most of this speed, the level stays..."""
     at_most_until: float
     """...but a new steady speed is no longer an acceleration."""
+    began_at: float
+    """The displacement shortly before there was any level."""
+    furthest: float
 
 
 class Track:
@@ -107,8 +110,7 @@ class Track:
             self.jumps.add(time, reading)
             self.noise.add(time, reading)
         if self.imported and not imported:
-            self._live_since = time
-            self.forget_level()
+            self.disregard_until(time)
         self.newest, self.imported = time, imported
 
     def rescale(self, factor: float) -> None:
@@ -132,19 +134,21 @@ class Track:
             self._accelerating_until += shift
             self.failure = None
             if held := self._held:
-                self._held = _Held(
-                    held.finding,
-                    held.seen + shift,
-                    held.until + shift,
-                    held.speed,
-                    held.at_most_until + shift,
-                )
+                times = {name: getattr(held, name) + shift for name in ("seen", "until", "at_most_until")}
+                self._held = held._replace(**times)
+
+    def disregard_until(self, time: float) -> None:
+        """Movement up to `time` gives later movement its past, but is no ground for a level itself."""
+        self._live_since = max(self._live_since, time)
+        self.forget_level()
 
     def judge(self, tightened: float) -> None:
         """Bring the finding up to the newest reading. Only readings move it, so silence lowers nothing."""
         now = self.history.newest
         if self._judged == (now, tightened):
             return
+        if self._held and self._has_come_back(self._held):
+            self.disregard_until(now)
         self._judged = now, tightened
         moving = self._observer.measure()
         if self._live_since > -inf:
@@ -169,8 +173,12 @@ class Track:
         size = abs(self.jumps.held[-1][1] - self.jumps.reading)
         return grading.by_limit("last_jump", size, size, self._point.step_above, 1.0)
 
+    def _has_come_back(self, held: _Held) -> bool:
+        """A slope never returns to where it was, so what did was something in the beam."""
+        noise = self.scales.allowance(0.0)
+        return abs(self.jumps.displacement - held.began_at) <= noise < held.furthest / _PLAIN_VISIT
+
     def _seen_live(self, moving: Kinematics) -> Kinematics:
-        """Imported history gives a live movement its past, but is never the movement itself."""
         live = [speed for speed in moving.speeds if speed.second_newest - speed.width >= self._live_since]
         return moving._replace(speeds=live) if moving.present in live else Kinematics(live)
 
@@ -202,10 +210,11 @@ class Track:
         # A change over a long silence need not have been sudden.
         if not step or step.kind == "reset" or step.elapsed > max(_SUDDEN, 2 * interval):
             return None
-        if step.time <= self._live_since or not _STEP_SETTLES <= self.jumps.stayed <= max(DAY, 2 * interval):
+        if step.time <= self._live_since or not SETTLED <= self.jumps.stayed <= max(DAY, 2 * interval):
             return None
-        sure_of = abs(step.size) - self.drift(step.time - step.elapsed, step.time)
-        return grading.by_limit("step", abs(step.size), sure_of, self._point.step_above, tightened)
+        size = min(abs(self.jumps.reading - step.base), step.net)
+        sure_of = size - self.drift(step.time - step.elapsed, step.time)
+        return grading.by_limit("step", size, sure_of, self._point.step_above, tightened)
 
     def _hold(self, found: list[Finding], moving: Kinematics, speed: float, until: float) -> Finding | None:
         """A level outlasts its evidence by a few readings, and longer while the slope stays fast."""
@@ -213,7 +222,10 @@ class Track:
         finding = combine(found) if found else None
         if held and (not finding or RANK[finding.level] < RANK[held.finding.level]):
             if speed >= _FASTER * held.speed > 0:
-                held = held._replace(speed=speed, at_most_until=max(until, held.at_most_until))
+                # One fast reading must not make the next ordinary one pass for slowing.
+                held = held._replace(speed=_FASTER * held.speed, at_most_until=max(until, held.at_most_until))
+            elif moving.acceleration and speed >= _STILL_FAST * held.speed:
+                held = held._replace(at_most_until=max(until, held.at_most_until))
             if speed >= _STILL_FAST * held.speed > 0 and now <= held.at_most_until:
                 held = self._held = held._replace(until=until)
             if now <= held.until:
@@ -223,5 +235,9 @@ class Track:
         if finding:
             rise, present = moving.acceleration, moving.present
             lasted = rise.duration / 2 if rise else present.span if present else 0.0
-            self._held = _Held(finding, now, until, rise.speed if rise else speed, now + lasted)
+            began_at = held.began_at if held else self.jumps.earlier_displacement
+            furthest = max(abs(self.jumps.displacement - began_at), held.furthest if held else 0.0)
+            self._held = _Held(
+                finding, now, until, rise.speed if rise else speed, now + lasted, began_at, furthest
+            )
         return finding
