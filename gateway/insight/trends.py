@@ -22,8 +22,8 @@ _ANCHOR_SLACK = 0.25
 # Levels are worked out again at this share of each moment's age, which restores those that are held.
 _JUDGED_EVERY = 1 / 40
 
-_RECORDS_UP_TO = 3 * DAY
-_HOURS_UP_TO = 62 * DAY
+RECORDS_UP_TO = 3 * DAY
+HOURS_UP_TO = 62 * DAY
 _RECORDS_A_ROW = 20
 _LEAD_IN_ROWS = 50
 _GAP_INTERVALS = 5
@@ -132,7 +132,7 @@ def motion(
 
 
 def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:
-    records = _sampled(past, quantity, start, end, slot) if end - start <= _RECORDS_UP_TO else []
+    records = _sampled(past, quantity, start, end, slot) if end - start <= RECORDS_UP_TO else []
     if records:
         # The first rows need a past as fine as their own.
         before = past.sampled(quantity, start - _LEAD_IN_ROWS * slot, start, _LEAD_IN_ROWS)
@@ -144,7 +144,7 @@ def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float)
         # No roll-up can stand for the unfinished hour.
         records = past.records(quantity, end // HOUR * HOUR, end, 1, newest_first=True)
     until = records[0].time if records else end
-    hours_from = min(start, until) - _RECORDS_UP_TO if end - start <= _HOURS_UP_TO else end
+    hours_from = min(start, until) - RECORDS_UP_TO if end - start <= HOURS_UP_TO else end
     return past.tiered(quantity, None, hours_from, until) + records
 
 
