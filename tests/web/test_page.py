@@ -190,6 +190,13 @@ def test_acknowledging_reaches_the_daemon_but_never_covers_an_unseen_level(site,
     assert "Acknowledged by 李工" in client.get("/live").text
 
 
+def test_the_note_may_be_left_empty(site):
+    site.configure(POINTS).start()
+    red = site.call("raise", point="north", level="red", by="li", why="cracks")
+    answer = client_of(site).post("/ack", json={"alert": red["id"], "by": "李工", "why": ""}, headers=OWN)
+    assert (answer.json, site.status()["alerts"][0]["state"]) == ({"ok": True}, "acknowledged")
+
+
 def test_a_question_and_its_rating_reach_the_assistant(site):
     client = client_of(site.configure(POINTS).start())
     until(lambda: site.status()["assistant"]["state"] == "degraded", site.log)

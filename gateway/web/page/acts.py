@@ -59,7 +59,7 @@ class Acts:
         for alert in site_status(self._site.config).alerts:
             if alert.id == given.alert and given.level and RANK[alert.level] > RANK[given.level]:
                 raise UserError("web.ack.risen", level=alert.level)
-        self._call("ack", alert=given.alert, by=given.by.strip(), why=given.why.strip())
+        self._call("ack", alert=given.alert, by=given.by.strip(), why=given.why.strip() or None)
         return {"ok": True}
 
     def ask(self) -> dict[str, Any]:
