@@ -1,5 +1,6 @@
 """`slopegate watch`."""
 
+import signal
 from contextlib import suppress
 
 import click
@@ -28,5 +29,8 @@ def watch(invocation: Invocation, window: str | None, once: bool) -> None:
     if once or not console.is_terminal or console.is_dumb_terminal:
         console.print(watcher.screen())
         return
+    # However it is ended, the terminal gets its screen and cursor back.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         watcher.run(console)

@@ -93,7 +93,8 @@ def test_a_gap_in_a_curve_stays_blank():
     assert sparkline(chart, 10) == "▁▁▁   ██  "
 
 
-def test_it_follows_the_daemon_on_a_terminal_until_ctrl_c(site, wire):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_it_follows_the_daemon_on_a_terminal_until_it_is_ended(site, wire, ending):
     site.configure(ranger(wire)).start()
     master, slave = pty.openpty()
     command = [*SLOPEGATE, "--config", site.config_file, "watch"]
@@ -111,7 +112,7 @@ def test_it_follows_the_daemon_on_a_terminal_until_ctrl_c(site, wire):
             until(lambda: shows("Warning level red: north slope") and shows("0.250 m"), seen.decode)
             site.stop()
             until(lambda: shows("nothing is being watched"), seen.decode)
-            watch.send_signal(signal.SIGINT)
+            watch.send_signal(ending)
             assert watch.wait(PATIENCE) == 0
             assert shows("\x1b[?1049l"), "the terminal was not given back"
         finally:
