@@ -131,6 +131,16 @@ def test_a_collapse_of_minutes_is_not_averaged_away(site, days, buried):
     assert (movement.moved_mm, movement.peak_mm_day) == pytest.approx((600, DAY), rel=0.02)
 
 
+def test_a_step_with_no_speed_is_not_put_down_to_noise(site):
+    times = range(int(JULY), int(JULY + 1200), 10)
+    records = (Record(t, "north", "distance", 1.23 if t < JULY + 300 else 0.25) for t in times)
+    store_records(site.configure(POINTS).state_dir, records)
+    report = report_of(site, Period("period", JULY, JULY + 1200))
+    movement = report.figures.points["north"].movement
+    assert (movement.moved_mm, movement.peak_mm_day) == (pytest.approx(980), None)
+    assert "a sudden step" in report.html()
+
+
 def test_a_remount_is_no_movement(site):
     moved = JULY + 10.02 * DAY
     times = range(int(JULY), int(AUGUST), 1200)
