@@ -1,6 +1,7 @@
 """Sirens, lamps and the buzzer, through the real daemon."""
 
 import signal
+import sys
 from contextlib import closing
 
 import pytest
@@ -14,6 +15,14 @@ from tests.support.waiting import until
 NORTH = '[points.north]\nconfirm = "0.1s"\n'
 SIREN = '[outputs.siren]\nboard = "mast"\nchannel = 1\n'
 LAMP = '[outputs.lamp]\nboard = "mast"\nchannel = 2\nlevel = "yellow"\n'
+IMPATIENT_DAEMON = """
+from gateway.acquire import switches
+switches.CHECK_EVERY = 0.1
+from gateway.daemon import outputs
+outputs._UNCONFIRMED_SECONDS = 1.0
+from gateway.cli.main import main
+main()
+"""
 
 
 @pytest.fixture
@@ -82,10 +91,14 @@ def test_a_siren_and_lamp_follow_the_level_through_silence_reboots_and_restarts(
 
 
 def test_an_output_that_is_stuck_or_unanswered_opens_a_fault_until_it_is_confirmed(site, mast):
+    def wait_for_fault(words):
+        until(lambda: words in faults(site).get("output:siren", {}).get("message", ""), lambda: faults(site))
+
     mast.firmware.stuck = 1
+    site.daemon_program = [sys.executable, "-c", IMPATIENT_DAEMON]
     site.configure(NORTH + mast.config("mast", "north") + SIREN).start()
     site.call("drill", point="north", level="red", seconds=600, by="li", why="monthly")
-    assert "reads back the opposite" in until(lambda: faults(site))["output:siren"]["message"]
+    wait_for_fault("reads back the opposite")
     wait_for_event(site, output="siren", command="on", confirmed=False)
 
     mast.firmware.stuck = 0
@@ -93,7 +106,7 @@ def test_an_output_that_is_stuck_or_unanswered_opens_a_fault_until_it_is_confirm
     assert mast.firmware.outputs == 1
 
     mast.unplug()
-    assert "has not confirmed" in until(lambda: faults(site))["output:siren"]["message"]
+    wait_for_fault("has not confirmed")
     site.configure(NORTH + mast.config("mast", "north")).call("reload")
     assert faults(site) == {}
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import zipfile
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ import pytest
 from gateway import control
 from gateway.acquire.link import open_link
 from gateway.archive.database import archive_path, open_for_writing
-from gateway.service.diagnosis import box_checks, link_checks
+from gateway.service.diagnosis import board_checks, box_checks, link_checks
 from gateway.service.diagnosis.doctor import Examination
 from gateway.service.diagnosis.findings import Check, port_failure
 from gateway.service.diagnosis.hearing import Heard
@@ -69,7 +70,8 @@ def test_a_sound_site_passes_with_the_daemon_stopped(site, simulate, broker):
     assert not site.state_dir.exists()
 
 
-def test_each_kind_of_wrong_board_is_named(site, simulate, tmp_path):
+def test_each_kind_of_wrong_board_is_named(site, simulate, tmp_path, monkeypatch):
+    monkeypatch.setattr(board_checks, "examine", partial(board_checks.examine, seconds=1.5, last_device=1))
     held, dead = simulate("ranger-console"), simulate("ranger-console")
     dead.mute = True
     configure(

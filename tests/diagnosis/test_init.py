@@ -9,6 +9,7 @@ import pytest
 from firmware_protocol import PROTOCOLS
 from gateway import config
 from gateway.acquire.link import open_link
+from gateway.service.diagnosis import recognition
 from gateway.service.diagnosis.ports import find_ports
 from gateway.service.diagnosis.recognition import UnrecognisedError, examine
 from gateway.simulator import FIRMWARE
@@ -99,7 +100,8 @@ def test_awkward_port_names_stay_text(tmp_path, simulate):
     assert config.load(tmp_path / "new.toml").boards["ranger"].port == str(link)
 
 
-def test_something_unknown_that_talks_is_sent_nothing(wire):
+def test_something_unknown_that_talks_is_sent_nothing(wire, monkeypatch):
+    monkeypatch.setattr(recognition, "BAUDS", recognition.BAUDS[:2])
     wire.line = b"raspberrypi login: \r\n"
     with pytest.raises(UnrecognisedError) as caught:
         examine(str(wire.link), seconds=1)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+import shlex
 import shutil
 import stat
 import subprocess
@@ -58,6 +59,20 @@ def light_bundle(folder, release, made_for=PLATFORM):
     return folder
 
 
+def quick_python(file):
+    """Its environments borrow the tests' pip, since installing their own takes most of the time."""
+    python = shlex.quote(sys.executable)
+    file.write_text(f"""#!/bin/sh
+        [ "$1 $2" = "-m venv" ] || exec {python} "$@"
+        {python} -m venv --without-pip "$3" && ln -s "$0-pip" "$3/bin/pip"
+    """)
+    pip = file.with_name(f"{file.name}-pip")
+    pip.write_text(f'#!/bin/sh\nexec {python} -m pip --python "${{0%/*}}/python" "$@"\n')
+    for each in (file, pip):
+        each.chmod(0o755)
+    return file
+
+
 def slopegate(root, *arguments):
     command = [root / "usr/local/bin/slopegate", "--config", root / "etc/slopegate/config.toml", *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -81,7 +96,8 @@ def test_install_again_upgrade_and_go_back(tmp_path):
     )
     settings, state = root / "etc/slopegate/config.toml", root / "var/lib/slopegate"
     backups = root / "var/backups/slopegate"
-    install(first, "--root", root)
+    quick = ("--python", quick_python(tmp_path / "python"))
+    install(first, "--root", root, *quick)
     assert in_use(root) == "1"
     assert (mode(state), mode(settings.parent), mode(settings)) == (0o2770, 0o2750, 0o640)
     assert settings.stat().st_gid == state.stat().st_gid
@@ -102,11 +118,11 @@ def test_install_again_upgrade_and_go_back(tmp_path):
     (tmp_path / "old.csv").write_text("time,distance_m\n2026-07-14T02:10:00Z,1.23\n")
     slopegate(root, "import", tmp_path / "old.csv")
     settings.write_text(edited + "misspelt = 1\n", encoding="utf-8")
-    assert "refuses the configuration" in install(second, "--root", root, status=1)
+    assert "refuses the configuration" in install(second, "--root", root, *quick, status=1)
     assert in_use(root) == "1"
 
     settings.write_text(edited, encoding="utf-8")
-    install(second, "--root", root)
+    install(second, "--root", root, *quick)
     assert in_use(root) == "2"
     (backup,) = backups.iterdir()
 
