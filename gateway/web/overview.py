@@ -9,6 +9,7 @@ from gateway.config import Config
 from gateway.events import Alert
 from gateway.levels import RANK, Level, highest, is_warning
 from gateway.patrol.wording import reworded
+from gateway.readings import MOVEMENT_QUANTITIES
 from gateway.status import Health, PointStatus, Status
 from gateway.text import Voice
 
@@ -91,9 +92,7 @@ class Overview:
 
     def _card(self, name: str, point: PointStatus) -> Card:
         lost = point.data == "lost" or not self.status.running
-        # One silent sensor must not hide behind another that still talks.
-        times = [each.time for each in point.values.values() if each.stale]
-        time = min(times) if lost and times else max((v.time for v in point.values.values()), default=None)
+        time = _data_time(point, lost)
         ends = {"silenced": point.silenced_until, "maintenance": point.maintenance_until}
         return Card(
             point=name,
@@ -164,6 +163,14 @@ class Overview:
         if health.reload_error:
             yield link(own("settings"), "refused", False)
         yield link(own("assistant"), assistant, {"ready": True, "down": False}.get(assistant))
+
+
+def _data_time(point: PointStatus, lost: bool) -> datetime | None:
+    """One silent sensor must not hide behind another that still talks."""
+    stale = [each.time for each in point.values.values() if each.stale]
+    moving = [each.time for quantity, each in point.values.items() if quantity in MOVEMENT_QUANTITIES]
+    newest = max((each.time for each in point.values.values()), default=None)
+    return min(stale if lost and stale else moving, default=newest)
 
 
 def rounded(value: float) -> str:

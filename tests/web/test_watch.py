@@ -45,6 +45,12 @@ def drawn(site, view, height=None):
     return capture.get().splitlines()
 
 
+def test_a_fresh_position_does_not_make_an_old_distance_look_new(site):
+    values = {"distance": Value(1.23, "m", utc(JULY - 40)), "latitude": Value(30.1, "deg", utc(JULY - 1))}
+    north = PointStatus(level="normal", data="ok", values=values)
+    assert overview(site.configure(POINTS), north=north).cards[0].age == "40 s ago"
+
+
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_it_lines_up_in_80_columns(site, language):
     names = f'[points.east]\nnames = ["{"东侧很长的名字" * 9}", "{"long " * 30}"]'
