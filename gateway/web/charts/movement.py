@@ -3,11 +3,7 @@
 from gateway.archive.reader import Archive
 from gateway.archive.rollups import DAY, HOUR
 from gateway.config import Config
-from gateway.insight.trends import Motion, motion
-
-# Beyond these lengths, `motion` works from hourly and from daily means.
-RECORDS_UP_TO = 3 * DAY
-HOURS_UP_TO = 62 * DAY
+from gateway.insight.trends import HOURS_UP_TO, RECORDS_UP_TO, Motion, motion
 
 # In roll-ups: how many before the end are read again more finely, and how many in all.
 _REREAD_FROM, _REREAD = 4, 10

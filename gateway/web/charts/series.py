@@ -16,12 +16,12 @@ from gateway.archive.rollups import DAY, HOUR
 from gateway.assessment import Forecast
 from gateway.config import Config
 from gateway.config.points import Point
-from gateway.insight.trends import Motion
+from gateway.insight.trends import HOURS_UP_TO, Motion
 from gateway.levels import Level
 from gateway.text import phrase
 from gateway.web.charts import runs
 from gateway.web.charts.drawing import Bar, Chart
-from gateway.web.charts.movement import HOURS_UP_TO, movement
+from gateway.web.charts.movement import movement
 from gateway.web.charts.runs import Spot, Stretch
 
 MOST_SPOTS = 500

@@ -10,9 +10,8 @@ import msgspec
 from gateway.archive.reader import Archive
 from gateway.archive.rollups import HOUR
 from gateway.config import Config
-from gateway.insight.trends import Motion, motion
+from gateway.insight.trends import RECORDS_UP_TO, Motion, motion
 from gateway.readings import utc
-from gateway.web.charts.movement import RECORDS_UP_TO
 from gateway.web.report.measurements import Hour
 from gateway.web.report.period import Period
 
