@@ -7,6 +7,7 @@ import subprocess
 import zipfile
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
@@ -147,7 +148,8 @@ def test_the_ports_of_a_frozen_daemon_are_left_alone(site, wire, monkeypatch):
     settle(one_ranger(site, wire).start(), wire)
     site.daemon.send_signal(signal.SIGSTOP)
     monkeypatch.setitem(control.call.__kwdefaults__, "wait", 0.2)
-    found = examine(site)
+    # The later checks would wait for the archive, which it may have been writing.
+    found = keys(islice(Examination(site.config, PATIENCE).findings(), 2))
     assert (found["daemon"], found["board"]) == ("daemon_mute", "boards_untouched")
 
 
