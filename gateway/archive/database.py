@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -114,14 +114,19 @@ def write_kept(db: sqlite3.Connection, key: str, value: object) -> None:
 
 
 @contextmanager
-def sole_daemon(state_dir: Path) -> Iterator[None]:
-    """Refuse a second daemon. The lock is on the folder itself, so a read-only disk holds it too."""
-    folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
+def locked(path: Path, flags: int, refusal: UserError) -> Iterator[None]:
+    """Hold a file or folder alone, without waiting. The lock ends with the process, however that ends."""
+    handle = os.open(path, os.O_RDONLY | flags, 0o664)
     try:
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise UserError("archive.in_use", folder=str(state_dir)) from None
+            raise refusal from None
         yield
     finally:
-        os.close(folder)
+        os.close(handle)
+
+
+def sole_daemon(state_dir: Path) -> AbstractContextManager[None]:
+    """Refuse a second daemon. The lock is on the folder itself, so a read-only disk holds it too."""
+    return locked(state_dir, os.O_DIRECTORY, UserError("archive.in_use", folder=str(state_dir)))

@@ -1,17 +1,16 @@
 """Merges staged records into the archive: in short transactions, hidden until the last one shows them all."""
 
-import fcntl
 import os
 import random
 import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from gateway.archive import notices, staging
-from gateway.archive.database import archive_path, read_kept, transaction, write_kept
+from gateway.archive.database import archive_path, locked, read_kept, transaction, write_kept
 from gateway.archive.rollups import DAY, HOUR, add_to_rollups
 from gateway.archive.salvage import HISTORY_KEY
 from gateway.archive.sequence import FIRST_LIVE
@@ -28,17 +27,8 @@ _RECENT_KEY = "recent_imports"
 _RECENT_SECONDS = 30 * DAY
 
 
-@contextmanager
-def sole_import(state_dir: Path) -> Iterator[None]:
-    handle = os.open(state_dir / _LOCK, os.O_RDONLY | os.O_CREAT, 0o664)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError("tables.import.busy", folder=str(state_dir)) from None
-        yield
-    finally:
-        os.close(handle)
+def sole_import(state_dir: Path) -> AbstractContextManager[None]:
+    return locked(state_dir / _LOCK, os.O_CREAT, UserError("tables.import.busy", folder=str(state_dir)))
 
 
 @contextmanager
