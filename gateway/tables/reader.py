@@ -31,6 +31,8 @@ _SUMMARY = re.compile(
     r"\s*(?:(?:grand |sub)?totals?|sum|average|mean|m(?:ax|in)(?:imum)?|[合总小]计|平均值?|最[大小]值?)\W*",
     re.I,
 )
+# As in "制表：张三, 审核：李四" or "Checked by, J. Smith".
+_SIGNATURE = re.compile(r"[^\W\d][^\d:：]*[:：]|\w+ed by\b|制表|审核|校核|复核|备注|说明|notes?\b", re.I)
 
 
 class Table:
@@ -125,9 +127,9 @@ class Table:
             return not re.match(r"#[#A-Z/0]{3}", filled[0]) or not any(map(is_number, filled))
         if self._is_another_header(whole, filled):
             raise UserError("tables.header_changes", line=line)
-        return not any(whole[place].strip() for place in self._value_places) or (
-            len(filled) == 1 and not is_number(filled[0])
-        )
+        values = [text for place in self._value_places if (text := whole[place].strip())]
+        signed_off = _SIGNATURE.match(filled[0]) and not any(map(is_number, values))
+        return not values or bool(signed_off) or (len(filled) == 1 and not is_number(filled[0]))
 
     def _is_another_header(self, cells: list[str], filled: list[str]) -> bool:
         """Skipping it would have the rows under it misread."""
@@ -157,7 +159,10 @@ class Table:
     def _time_reader(self) -> times.TimeReader:
         unix = re.search("unix|epoch|stamp|时间戳", self._stamp_heading.lower()) is not None
         shared = bool(self._layout.others.keys() & {"point", "quantity"})
-        return times.TimeReader(self._zone, self._date_order, unix=unix, rows_share_times=shared)
+        told = self._hints.timezone is not None
+        return times.TimeReader(
+            self._zone, self._date_order, zone_is_told=told, unix=unix, rows_share_times=shared
+        )
 
     def _timed(self) -> Iterator[tuple[float, list[str]]]:
         clock = self._time_reader()

@@ -27,14 +27,26 @@ _CLOCK = r"""(?P<before>上午|下午)?\s*
       | (?P<digits>\d\d(?:\d\d){0,2}) )
     \s*(?P<after>[ap]\.?m\.?|上午|下午)?"""
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d{1,2})(?::?(?P<minutes>\d\d))?"
-_STAMP = re.compile(rf"{_DATE} (?:[t_,\s]*{_CLOCK} \s*(?P<utc>z|utc|gmt)? \s*(?:{_OFFSET})?)?", re.VERBOSE)
-_CLOCK_ALONE = re.compile(rf"(?=.*[:时点]){_CLOCK}", re.VERBOSE)
-_ZONE = re.compile(rf"(?<![a-z])(?:utc|gmt)(?![a-z])\s*(?:{_OFFSET})?")
-_NUMERIC = re.compile(r"\d{5,13}(?:[.,]\d+)?(?:e\+?\d\d?)?")
 _ZONE_HOURS = {
     "北京时": 8, "bjt": 8, "hkt": 8, "jst": 9, "cet": 1, "cest": 2, "sast": 2, "aest": 10, "nzst": 12,
     "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pdt": -7, "akst": -9, "akdt": -8, "hst": -10,
 }  # fmt: skip
+_SEVERAL_ZONES = "[bcip]st|a[ds]t"
+_ZONE_NAME = "|".join((*_ZONE_HOURS, _SEVERAL_ZONES))
+_STAMP = re.compile(
+    rf"{_DATE} (?:[t_,\s]*{_CLOCK} \s*(?:(?P<utc>z|utc|gmt)|(?P<zone>{_ZONE_NAME}))? \s*(?:{_OFFSET})?)?",
+    re.VERBOSE,
+)
+# Rarer spellings, each with its rewriting into one that `_STAMP` reads.
+_RESPELLINGS = (
+    (re.compile(r"\(?(?:星期|周)[一二三四五六日天]\)?"), " "),
+    (re.compile(r"^(\d{4}-\d\d-\d\d)[t_ ](\d\d)[-_.](\d\d)[-_.](\d\d)$"), r"\1 \2:\3:\4"),
+    (re.compile(rf"^(.*{_MONTH} +\d\d?) (\d\d:[\d:]+)( [a-z]+)? (\d{{4}})$"), r"\1 \4 \2\3"),
+    (re.compile(r"^(\d\d?:[\d:]+(?: ?[ap]m)?),? +(.+)$"), r"\2 \1"),
+)
+_CLOCK_ALONE = re.compile(rf"(?=.*[:时点]){_CLOCK}", re.VERBOSE)
+_ZONE = re.compile(rf"(?<![a-z])(?:utc|gmt)(?![a-z])\s*(?:{_OFFSET})?")
+_NUMERIC = re.compile(r"\d{5,13}(?:[.,]\d+)?(?:e\+?\d\d?)?")
 _PLACES: dict[DateOrder, tuple[int, int, int]] = {"ymd": (0, 1, 2), "dmy": (2, 1, 0), "mdy": (2, 0, 1)}
 _SERIAL_ZERO = datetime.fromisoformat("1899-12-30")
 _ENOUGH_DATES = 20
@@ -44,8 +56,19 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip(" \t\0'\ufeff").lower()
 
 
+def _stamp(text: str) -> re.Match[str] | None:
+    text = _tidy(text)
+    if len(text) >= 80:
+        return None
+    if found := _STAMP.fullmatch(text):
+        return found
+    for spelling, usual in _RESPELLINGS:
+        text = spelling.sub(usual, text).strip()
+    return _STAMP.fullmatch(text)
+
+
 def is_date(text: str) -> bool:
-    found = _STAMP.fullmatch(_tidy(text)) if len(text) < 80 else None
+    found = _stamp(text)
     return bool(found and (found["compact"] or _orders(found)))
 
 
@@ -64,7 +87,7 @@ def zone_named_in(header: str) -> tzinfo | None:
     if found := _ZONE.search(text):
         return _offset(found)
     names = [word for word in re.findall("北京时|[a-z]+", text) if word in _ZONE_HOURS]
-    names += re.findall(r"(?<![a-z])(?:[bcip]st|a[ds]t)(?![a-z])", text)
+    names += re.findall(rf"(?<![a-z])(?:{_SEVERAL_ZONES})(?![a-z])", text)
     if len(names) > 1 or (names and names[0] not in _ZONE_HOURS):
         raise ValueError(header)
     return timezone(timedelta(hours=_ZONE_HOURS[names[0]])) if names else None
@@ -101,7 +124,7 @@ def find_order(cells: Iterable[tuple[int, str]]) -> DateOrder:
     possible: dict[DateOrder, list[date]] = {order: [] for order in _PLACES}
     doubt = None
     for line, text in cells:
-        found = _STAMP.fullmatch(_tidy(text))
+        found = _stamp(text)
         if not found or found["compact"] or len(found["a"]) > 2 or not found["b"].isdigit():
             continue
         dates = _orders(found)
@@ -131,8 +154,15 @@ class TimeReader:
     """Reads a column from top to bottom, since the hour that repeats in autumn is told by its place."""
 
     def __init__(
-        self, zone: tzinfo, order: Callable[[], DateOrder], *, unix: bool, rows_share_times: bool
+        self,
+        zone: tzinfo,
+        order: Callable[[], DateOrder],
+        *,
+        zone_is_told: bool,
+        unix: bool,
+        rows_share_times: bool,
     ) -> None:
+        self._zone_is_told = zone_is_told
         self._zone, self._find_order, self._unix, self._shared = zone, order, unix, rows_share_times
         self._order: DateOrder | None = None
         self._last = EARLIEST
@@ -168,16 +198,23 @@ class TimeReader:
         return seconds
 
     def _spelt(self, raw: str) -> datetime:
-        text = _tidy(raw)
-        found = _STAMP.fullmatch(text) if len(text) < 80 else None
+        text, found = _tidy(raw), _stamp(raw)
         # Ten digits from 1900000000 up are both an hour of a day and a Unix time.
         if _NUMERIC.fullmatch(text) and (not found or (len(text) in (10, 13) and self._unix)):
             return _numbered(float(text.replace(",", ".")))
         if not found:
             raise ValueError(raw)
         day = date.fromisoformat(found["compact"]) if found["compact"] else self._day(found)
-        zone = _offset(found) if found["utc"] or found["sign"] else None
-        return datetime(day.year, day.month, day.day, tzinfo=zone) + _time_of_day(found)
+        return datetime(day.year, day.month, day.day, tzinfo=self._zone_in(found)) + _time_of_day(found)
+
+    def _zone_in(self, found: re.Match[str]) -> tzinfo | None:
+        if found["utc"] or found["sign"]:
+            return _offset(found)
+        if found["zone"] in _ZONE_HOURS:
+            return timezone(timedelta(hours=_ZONE_HOURS[found["zone"]]))
+        if found["zone"] and not self._zone_is_told:
+            raise UserError("tables.which_zone", column=found["zone"].upper())
+        return None
 
     def _day(self, found: re.Match[str]) -> date:
         if not found["a"].isdigit():

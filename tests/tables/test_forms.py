@@ -46,6 +46,7 @@ FORMS = {
     "thousands": PLAIN.replace("-1250.25", '"-1,250.25"'),
     "titles": f'Rain, and movement over time\nDate,2026-07-20\n"导出时间:",today\n\n{PLAIN}',
     "footer": f"{CHINESE},,\n合计,-1248.75,12.5\n制表人：李工\n# end\n\x1a",
+    "signatures": f"{CHINESE}制表：张三,审核：李四,日期：2026-07-20\nChecked by,J. Smith,\n",
     "joined files": PLAIN.replace("0\n2026", "0\ntime,displacement_mm,rain_mm\n2026"),
     "units row": f"Time,Displacement,Rainfall\n,mm,(mm)\n{BODY}",
     "merged heading": f"时间,监测值,\n,累计位移/mm,雨量/mm\n{BODY}",
@@ -86,6 +87,8 @@ def test_every_form_reads_the_same(read, form):
         "7/14/2026 3:05:00 PM", "07/14/26 下午03时05分00秒", "14 Jul 2026 15:05", "14-JUL-26 15:05",
         "Tue, July 14, 2026 3:05 pm", "20260714150500", "202607141505", "20260714T070500Z", "46217.6284722",
         "1784012700", "1784012700000", " 2026-07-14 15:05 ", "2026-07-14 01:05:00 GMT-06:00",
+        "Tue Jul 14 15:05:00 2026", "Tue Jul 14 07:05:00 UTC 2026", "2026-07-14_15-05-00",
+        "2026年7月14日 星期二 15:05", "2026/7/14(周二) 15:05", "3:05 PM 7/14/2026", "2026-07-14 09:05 CEST",
     ],
 )  # fmt: skip
 def test_date_spellings(read, text):

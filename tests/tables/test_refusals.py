@@ -28,6 +28,7 @@ def refusal(read, content, **hints):
         ("time,distance_m\n01/02/2026,1", "--date-order dmy", {"date_order": "dmy"}, ("2026-01-31 16", 1)),
         ("time,displacement\n2026-07-14,2", "--unit", {"unit": ("cm",)}, ("2026-07-13 16", 20)),
         ("time;distance_m\n2026-07-14;1,250", "--decimal", {"decimal": "comma"}, ("2026-07-13 16", 1.25)),
+        ("time,distance_m\n2026-07-14 3:00 CST,1", "--timezone", {"timezone": UTC}, ("2026-07-14 03", 1)),
         ("time (CST),distance_m\n2026-07-14,1", "--timezone", {"timezone": UTC}, ("2026-07-14 00", 1)),
         ("time,ext1_mm,ext2_mm\n2026-07-14,1,2", "--map", {"map": ("3=displacement",)}, ("2026-07-13 16", 2)),
         ("time,QX (cm)\n2026-07-14,1", "--map", {"map": ("QX=displacement",)}, ("2026-07-13 16", 10)),
