@@ -1,5 +1,6 @@
-"""What an answer costs, as ratios within one run: `python -m benchmarks.assistant_speed`."""
+"""What an answer costs, in CPU time within one run: `python -m benchmarks.assistant_speed`."""
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -21,20 +22,31 @@ RUNS = 40
 TURNS = 1000
 
 
-def seconds(work, *arguments, **options) -> float:
-    start = time.perf_counter()
+def seconds(clock, work, *arguments, **options) -> float:
+    start = clock()
     work(*arguments, **options)
-    return time.perf_counter() - start
+    return clock() - start
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def measure_answers(site: Site) -> float:
-    """Each utterance is embedded, then asked of the running daemon, socket and all."""
+    """Each utterance is embedded, then asked. An answer costs the CPU time of the worker and the sentinel."""
+    pids = (site.daemon.pid, site.status()["assistant"]["pid"])
+
+    def daemon_cpu() -> float:
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)  # As clock_getcpuclockid(3) gives.
+
     embedder = Embedder(pack_dir())
     embeddings, by_intent = [], {}
     for number, each in enumerate(read_utterances()):
-        embeddings.append(seconds(embedder.embed, each.text))
+        embeddings.append(seconds(time.process_time, embedder.embed, each.text))
         kind = next(iter(each.intents)) if len(each.intents) == 1 else "two intents"
-        by_intent.setdefault(kind, []).append(seconds(site.call, "ask", text=each.text, session=f"s{number}"))
+        cost = seconds(daemon_cpu, site.call, "ask", text=each.text, session=f"s{number}")
+        by_intent.setdefault(kind, []).append(cost)
     one, answers = median(embeddings), [each for times in by_intent.values() for each in times]
     print(f"one embedding {one * 1000:.1f} ms; an answer, in embeddings:", end=" ")
     print(
@@ -50,8 +62,12 @@ def measure_process(site: Site, embedding: float) -> None:
     command = [Path(sys.executable).with_name("slopegate"), "--config", site.config_file, "ask", "--json"]
     floors, asks = [], []
     for each in read_utterances()[:RUNS]:
-        floors.append(seconds(subprocess.run, bare, check=True))
-        asks.append(seconds(subprocess.run, [*command, each.text], check=True, stdout=subprocess.DEVNULL))
+        floors.append(seconds(children_cpu, subprocess.run, bare, check=True))
+        asks.append(
+            seconds(
+                children_cpu, subprocess.run, [*command, each.text], check=True, stdout=subprocess.DEVNULL
+            )
+        )
     floor, ask = median(floors), median(asks)
     print(f"bare Python {floor * 1000:.0f} ms, ask {ask * 1000:.0f} ms:", end=" ")
     print(f"{ask / floor:.2f} times, and {ask / (2 * floor + 5 * embedding):.2f} of the allowance")

@@ -1,9 +1,12 @@
+import random
 import time
 from pathlib import Path
 
 import pytest
 
 from benchmarks.assistant_world import assistant, hold, make_site, read_dialogues
+from gateway.assistant.understanding.classifier import INTENTS
+from gateway.assistant.understanding.training import load_examples
 
 DIALOGUES = read_dialogues(Path(__file__).with_name("dialogues.txt"))
 
@@ -78,3 +81,14 @@ def test_one_user_cannot_wipe_what_another_told(service):
     service.ask("note that the spare fuses are in the top drawer", "ana")
     service.ask("forget everything", "bo")
     assert "ana told me" in service.ask("where are the fuses", "bo")["answer"]
+
+
+def test_any_run_of_sentences_gets_answers(world):
+    chance = random.Random(7)
+    sentences = [text for text, _ in load_examples()]
+    with assistant(world, None) as service:
+        for _ in range(300):
+            text = chance.choice(["，", " ", ""]).join(chance.sample(sentences, chance.randint(1, 2)))
+            reply = service.ask(text.replace("@", chance.choice(["北坡", "south", "西坡", "它"])))
+            assert reply["answer"].strip()
+            assert set(reply["intents"]) <= set(INTENTS)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from gateway.assistant.dialogue import telling
 from gateway.assistant.dialogue.focus import Focus, resolve
 from gateway.assistant.exchange import Request
-from gateway.assistant.remembering.statements import with_subject_of
+from gateway.assistant.remembering.statements import read_statement, with_subject_of
 from gateway.assistant.understanding.classifier import INTENTS, LABELS, Classifier, Embed, spoken
 from gateway.assistant.understanding.clauses import Clause, Splitter
+from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.places import Gazetteer
 from gateway.assistant.understanding.script import plain
 from gateway.assistant.understanding.slots import SlotReader, Slots
@@ -79,7 +80,9 @@ class Interpreter:
         ):
             scores = dict.fromkeys(LABELS, 0.0) | {"remember": 1.0}
             return [(Clause(text, self._splitter.mask(text), scores), replace(whole, fragment=False))]
-        clauses = self._splitter.split(text, as_one=whole.fragment)
+        # "Don't keep it" after a statement is part of the telling, and no request to forget.
+        for_now = read_statement(text, self.is_strange).temporary and not has_cue("ask", plain(text))
+        clauses = self._splitter.split(text, as_one=whole.fragment or for_now)
         if len(clauses) == 2:
             first, second = (telling.by_its_form(clause, self.is_strange) for clause in clauses)
             lead, tail = (self.slots.read(clause.text, now, focus.anchor) for clause in clauses)

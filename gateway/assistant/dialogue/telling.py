@@ -24,6 +24,7 @@ _QUESTION_MARK = re.compile(r"[?吗]$")
 _OPEN_QUESTION = re.compile(
     r"^(?:what|who|where|when|which|how)\b|(?:什么|啥|谁|哪[儿里个了]?|多少|来着)[啊呀呢]?\??$"
 )
+_WAS_WRONG = any_of("(?:is|was) wrong, it|has changed, it|[换改变]人?了,(?:现在|新的)?是")
 _FROM_NOW_ON = any_of("以后|今后|from now on|always")
 _SUBSTANCE = ("people", "stores", "ground", "device", "mine", "changed")
 _PLAUSIBLE = 0.02
@@ -59,6 +60,8 @@ def _plainly_tells(clause: Clause, statement: Statement) -> bool:
     asks = bool(_QUESTION_MARK.search(clause.masked))
     if _DICTATION.match(clause.masked) and not asks:
         return True
+    if statement.temporary and statement.profile and not asks:
+        return True
     told = plain(statement.whole)
     if has_cue("ask", told) or has_cue("drop", told):
         return False
@@ -68,7 +71,11 @@ def _plainly_tells(clause: Clause, statement: Statement) -> bool:
     if asks:
         return False
     if statement.temporary:
-        return bool(statement.profile) or (clause.intent == "forget" and len(statement.rest) > 6)
+        return clause.intent == "forget" and len(statement.rest) > 6
+    if has_form and _WAS_WRONG.search(told) and not has_cue("limit", told):
+        return True
+    if "name" in statement.profile and "role" in statement.profile and not statement.rest:
+        return True
     if "unit" in statement.profile and _FROM_NOW_ON.search(told):
         return True
     plausible = clause.scores["remember"] > _PLAUSIBLE and not has_cue("request", told)

@@ -20,7 +20,7 @@ _THE_LAST = any_of(
     "刚|[上前]一?[条句面]|最后|[那这][条句个]|它|当我没|[记说]错|last|just|that|it|this|previous|latest"
     "|never said"
 )
-_EXCEPT = any_of("[, ](?:但是?|不过|其[他它余]|别的|but|and keep|keep|except)|,(?=[^,]*(?:留着|保留|别删))")
+_EXCEPT = any_of("[, ](?:但是?|不过|其[他它余]|别的|but|and keep|except)|, keep|,(?=[^,]*(?:留着|保留|别删))")
 _NOT_A_TOPIC = any_of(
     "所有|全部|一切|清空|清零|干净|记忆|当我没.|作废|不算|作数|[撤收]回?|[记说]错|重来|[上前]一?[条句面]|最后|[句话刚条]|过期|过时|保存|取消|划|吧"
     "|everything|all|memory|last|previous|latest|scratch|strike|undo|wipe|clear|purge|disregard|pretend|never|mind|take|back"

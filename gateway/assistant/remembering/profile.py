@@ -79,6 +79,11 @@ _INTRODUCING_EN = re.compile(
     re.I,
 )
 _ABOUT_ME = _patterns(
+    (
+        "home",
+        r"^我(?:现在|已经)?(?:住在?|搬[到去])(?P<value>.+)|^i(?: now)? (?:live|sleep) (?P<other>(?:in"
+        r"|at) .+)",
+    ),
     ("role", r"^我的?(?:岗位|职[务位业责]|工作|工种|身份)(?:现在)?(?:是|改成|换成|变成|为)了?(?P<value>.+)"),
     (
         "role",
@@ -117,7 +122,9 @@ _ABOUT_ME = _patterns(
     ),
     (
         "place",
-        r"^(?:i|we)(?:'?m|'re| am| are|'ve| have)?(?: now| just| currently| standing| working| moved"
+        r"^(?:i|we)(?:'?m|'re| am| are|'ve| have)?(?: now| just| currently| standing| working"
+        r"| (?:walk|climb|head|cross|return)ed| gone"
+        r"| come| back| across| moved"
         r"| arrived| up| over| down)* (?P<value>(?:at|on|in|by|near|to) (?!nights|days|duty|call|leave"
         r"|holiday|shift|the \w+ shift).+)",
     ),
@@ -157,9 +164,10 @@ _ASKING = [
     (
         ("role", "charge", "employer"),
         any_of(
-            "我.{0,8}(?:岗位|职[务位业责]|工种|role|job|身份(?!证)|角色|(?:[干做搞当]|担任)(?:什么|啥|嘛|哪)|什么工作|的工作)"
+            "我.{0,8}(?:岗位|职[务位业责]|工种|role|job|身份(?!证)|角色|(?:[干做搞当]|担任|从事)(?:什么|啥|嘛|哪)|什么工作|的工作)"
             "|my (?:\\w+ and )?(?:job|role|title|position|occupation|trade|profession)|what (?:do )?i do"
-            "|what am i(?=\\W*$| here)|i work as"
+            "|what am i(?=\\W*$| here)|i work (?:as|on)|do i do|(?:kind|sort|line|type) of (?:work|job)"
+            "|for a living"
         ),
     ),
     (
@@ -176,6 +184,7 @@ _ASKING = [
             "|employer|team)"
         ),
     ),
+    (("home",), any_of("我.{0,4}住在?(?:哪|什么|几)|我的?住[址处]|do i (?:live|sleep|stay)|my address")),
     (("phone",), any_of("我的?(?:电话|手机|号码|联系方式)|my (?:phone|mobile|cell|number)")),
     (
         ("place",),

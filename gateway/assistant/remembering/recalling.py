@@ -22,7 +22,7 @@ EVERYTHING = any_of(
     "|what (?:do|did|have) (?:you|i) (?:\\w+ )*?(?:remember|know|note|save|store|tell|told)\\w*"
 )
 ABOUT_ME = any_of("关于我|我的|我些|有关我|了解我|个人|[把忘][了掉记]?我|me|my|myself")
-THE_CONVERSATION = any_of("聊|对话|会话|conversation|chat|talk\\w*|discuss\\w*|recap")
+THE_CONVERSATION = any_of("聊|对话|会话|conversation|chat|we (?:\\w+ )?talk\\w*|discuss\\w*|recap")
 _MY_QUESTION = any_of("问了|问的|问过|问题是|[上前]一[句个]|(?:i|just) (?:ask|asked)|question")
 _JUST_SAID = any_of("刚|上一|最后|just|last")
 _FIRST = any_of("第一|最[开早先]|开始|first")
@@ -32,10 +32,13 @@ _A_SECRET = any_of(
     "|(?:bank|credit|id) card"
 )
 _MINE = re.compile(
-    r"(?<!告诉)(?<!帮)(?<!给)我(?!们|.{0,4}[说讲提记告让交问忘想要该去能得找量])|\bmy\b(?! notes?)|\bam i\b"
+    r"(?<!告诉)(?<!帮)(?<!给)我(?!们|.{0,4}[说讲提记告让交问忘想要该去能得找量放搁])|\bmy\b(?! notes?)"
+    r"|\bam i\b"
 )
+_WHAT_YOU_HOLD = any_of("关于我(?:的[^,]{0,4})?(?:都|你|$)|[都全].{0,6}列|(?:about|on) me|everything|list")
 _SOMEONE = any_of("他|她|它|he|she|him|his|her|it|they|them")
 _GENERAL = (
+    "事 件 条 内 容 项 存 保 脑 子 印 象 掌 握 get hold record learn learnt gather item fact "
     "列 出 来 出来 列出 所 所有 全 部 全部 些 念 看 知 道 知道 解 东 西 让 过 everyth list show read back"
     " far file save store ask got detail data info person profil memori 个 人 个人 资 料 资料 忆"
 )
@@ -55,7 +58,7 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
     secret = _A_SECRET.search(text)
 
     def eligible(item: Item) -> bool:
-        if secret and secret[0] not in plain(item.text):
+        if item.data.get("key") in ("name", "nickname") or (secret and secret[0] not in plain(item.text)):
             return False
         return not mine or item.user is not None or asked.share_in(shelf.topic(item.text)) > 0.6
 
@@ -65,7 +68,7 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
         items = [item for item in shelf.everything() if asked.places & shelf.topic(item.text).places][:3]
     if not items and _SOMEONE.search(text):
         items = [item for item in shelf.last_told() if not asked.rules_out(shelf.topic(item.text))]
-    if not items and EVERYTHING.search(text) and not (asked.things or secret) and ABOUT_ME.search(text):
+    if not items and _WHAT_YOU_HOLD.search(text) and not (asked.things or asked.labels or secret):
         return _listing(site, shelf, text, asked)
     if not items:
         return unanswered(site.say("recall.secret" if secret else "recall.never_told"))
@@ -107,7 +110,7 @@ def related_notes(site: SiteView, shelf: Shelf, request: Request) -> Reply | Non
         return None
 
     def bears_on_it(item: Item) -> bool:
-        return asked.share_in(shelf.topic(item.text)) > 0.25 and not A_MEASUREMENT.search(plain(item.text))
+        return asked.share_in(shelf.topic(item.text)) > 0.2 and not A_MEASUREMENT.search(plain(item.text))
 
     # The classifier has just embedded this very string, so the search costs no second run.
     found = shelf.find(shelf.interpreter.as_embedded(request.text), asked, bears_on_it)

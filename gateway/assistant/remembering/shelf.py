@@ -7,7 +7,7 @@ from gateway.assistant.dialogue.focus import Focus
 from gateway.assistant.dialogue.interpreter import Interpreter
 from gateway.assistant.remembering.statements import SWITCHES
 from gateway.assistant.remembering.topics import Topic, topic_of
-from gateway.assistant.understanding.script import plain
+from gateway.assistant.understanding.script import language_of, plain
 from gateway.memory.facade import Memory
 from gateway.memory.facts import Fact, user_owner
 from gateway.memory.items import Hit, Item
@@ -17,7 +17,7 @@ _COMPARED = 3
 _NEAR_TIE = 0.04
 # A match needs shared words, or closeness in meaning, or some of each.
 _ENOUGH_WORDS = 0.5
-_ENOUGH_MEANING = 0.55
+_ENOUGH_MEANING = {"zh": 0.5, "en": 0.4}  # Unrelated Chinese sentences lie closer than English ones.
 _ENOUGH_OF_BOTH = 0.5
 
 
@@ -33,7 +33,8 @@ class Match(NamedTuple):
     @property
     def convincing(self) -> bool:
         both = self.words > 0.1 and self.score >= _ENOUGH_OF_BOTH
-        return both or self.words >= _ENOUGH_WORDS or self.meaning >= _ENOUGH_MEANING
+        close = self.meaning >= _ENOUGH_MEANING[language_of(self.item.text) or "zh"]
+        return both or close or self.words >= _ENOUGH_WORDS
 
 
 class Shelf:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gateway.assistant.remembering.profile import read_profile
+from gateway.assistant.remembering.profile import HAN_NAME, read_profile
 from gateway.assistant.understanding.script import HAN, any_of, has_han, plain
 
 
@@ -23,17 +23,19 @@ _KEEP = _words(
     "(?: that| this)?"
 )
 _FOR_NOW = _words(
-    "(?:[就只仅]在?|仅限)?(?:这次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^(?:这[次回]|今[天晚])先"
+    "(?:[就只仅]在?|仅限)?(?:这一?次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^(?:这[次回]|今[天晚])先"
     "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?|(?:聊完|下次|回头|用完)就?(?:忘|不用记)[了掉]?|[别不]用?(?:存档|保存)"
     "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation"
     "|session)(?: only)?"
-    "|(?:just |only )?for now|temporar(?:il)?y(?: note)?|this (?:chat|session|conversation) only"
+    "|(?:just |only )?for (?:now|the time being|the moment)|temporar(?:il)?y(?: note)?|this (?:chat"
+    "|session|conversation) only"
     "|(?:don'?t|do not|no need to) (?:keep|save|store|remember)(?: it| this| that)?(?: long[ -]term"
-    "| permanently| for good| afterwards|$)"
+    "| permanently| for good| afterwards| next time| later| after this|$)"
 )
 _OPENING = _words(
-    "^(?:[你您]好|[早晚]上好|早|good (?:morning|afternoon|evening)|大家好|嗨|喂|对了|哦|噢|嗯|那个(?= )"
-    "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|hi|hello|hey|oh|ok|btw|fyi|also|and|heads up|by the way)"
+    "^(?:[你您]好|[早晚]上好|早|good (?:morning|afternoon|evening)|大家好|哈喽|嗨|喂|对了|哦|噢|嗯|那个(?= )"
+    "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|(?:hi|hello|hey) there|hi|hello|hey|oh|ok|btw|fyi|also"
+    "|and|heads up|by the way)"
 )
 _CORRECTING = _words(
     "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等"
@@ -64,7 +66,7 @@ _CHANGE_THEN_VALUE = re.compile(
     r"|(?:(?:has )?(?:changed|moved)|(?:is|was) wrong), (?:it'?s|it is|it should be)(?: now)?"
 )
 _RELATION = re.compile(
-    r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|(?:推迟|提前|延期?)[到至]|定[在为于]|是|为|叫|:)了?"
+    r"(?:现在|已经|以后|其实|应该)*(?:(?P<place>[放存搁挂停藏锁]在|[放搁挪搬移][到在]?|在)|[改换变调][成为到在]|(?:推迟|提前|延期?)[到至]|定[在为于]|是|为|叫|:(?!\d\d))了?"
     r"| (?:is|are|(?:has |have )?(?:been )?(?:moved|changed|postponed) to|lives?)(?: now)?(?: kept| stored)? "
     r"(?:now )?(?=(?P<located>(?:in|at|under|behind|inside|next to|with) )?)",
     re.IGNORECASE,
@@ -81,6 +83,18 @@ _FORGETTING = _words(
     "|please|forget|delete|remove|drop|erase|about|old|previous|note"
 )
 _THE_NEW_ONE = _words("新的(?=[是在叫:]|\\d)|现在(?=是)|(?:the |my )?new one|it(?= is now|'s now)")
+_ME_THEN_NAME = re.compile(rf"^我[ ,](?=(?:{HAN_NAME})(?:[ ,]|$))")
+_NOT_TO_KEEP = re.compile(
+    r"(?:不[用要必]|别)(?:记|存|保存|留)|(?:don'?t|do not|no need to) (?:keep|save|store|remember)"
+)
+_MY_NEW_NUMBER = re.compile(
+    r"^(?:我换了?(?:号|手机|电话)|i(?:'ve| have)? (?:changed|got a new) (?:my )?(?:number|phone))\D{0,24}",
+    re.I,
+)
+_BARE_VALUE = re.compile(
+    r"[^\s,是在]{0,4}\d[\d :-]*[^\s,是在]{0,5}|(?:周|星期|礼拜)[^,是在]{1,4}|[A-Z][a-z]+(?: [A-Z][a-z]+)?"
+    r"|[a-z]+day"
+)
 _ITS_ME = re.compile(r"^[Ii]t'?s (?=[A-Z][a-z]+(?<!day)(?: [A-Z][a-z]+)?(?:,|$| here| from))")
 _POLITE_ASKING = re.compile(
     r"^(?:你?能不能|你?能|可以)(?=帮|记)|(?:(?<=记住)了|[, ]*[好行可]以?)?[吗么]\??$|\?$"
@@ -134,13 +148,14 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
         corrects |= bool(found)
     whole = text = text.strip(_EDGES)
     if not corrects:
-        whole = text = _ITS_ME.sub("I'm ", text)
+        whole = text = _ME_THEN_NAME.sub("我是", _ITS_ME.sub("I'm ", text))
     corrects |= text.lower().startswith(("不是", "not "))
     changes = corrects or bool(_CHANGED.search(plain(text)))
     if corrects or re.search(
         r"是.*是|不[叫在]|[从由].*[成到为]|from .* to |now|instead|, not |no longer", text
     ):
         text = _OLD_VALUE.sub("", text) or text
+    text = _MY_NEW_NUMBER.sub(lambda match: "我的电话是" if has_han(match[0]) else "my number is ", text)
     text = _CHANGE_THEN_VALUE.sub("" if has_han(text) else "is", text)
     profile: dict[str, tuple[str, str]] = {}
     left = []
@@ -153,6 +168,12 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
         profile |= {key: (value, piece if len(told) == 1 else value) for key, value in told}
         left += [] if told else [piece]
     rest = ("," if has_han(text) else ", ").join(left) if profile else text
+    if corrects and not profile and _BARE_VALUE.fullmatch(rest):  # As in "sorry, I meant 7:15".
+        rest = f"是{rest}" if has_han(said) else f"it's {rest}"
+    if (
+        profile and (len(left) == 1 or "nickname" in profile) and _NOT_TO_KEEP.search(rest)
+    ):  # As in "call me Ace, don't save that".
+        rest, temporary = "", 1
     return Statement(profile, rest, whole, bool(explicit), bool(temporary), corrects, changes)
 
 

@@ -35,11 +35,15 @@ class Topic(NamedTuple):
     """People and numbered things, which tell one of a kind from another."""
     words: dict[str, float]
     """Each term with its weight."""
+    literal: frozenset[str]
+    """Its terms before synonyms took their place, so that 网子 still finds 防护网."""
     text: str
     """Without its places, which would make all notes on one slope look alike."""
 
     def share_in(self, other: "Topic") -> float:
-        found = sum(weight for word, weight in self.words.items() if word in other.words)
+        found = sum(
+            weight for word, weight in self.words.items() if word in other.words or word in other.literal
+        )
         return found / sum(self.words.values()) if self.words else 0.0
 
     def rules_out(self, note: "Topic") -> bool:
@@ -73,5 +77,10 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
     labels |= {name.lower() for name in _PROPER_NOUN.findall(said) if name.lower() in placeless}
     places = frozenset(each.point or each.name[: 1 if not each.name.isascii() else 4] for each in mentions)
     return Topic(
-        places, frozenset(things), frozenset(labels), words, " ".join(placeless.split()).lstrip("的")
+        places,
+        frozenset(things),
+        frozenset(labels),
+        words,
+        frozenset(terms(placeless)),
+        " ".join(placeless.split()).lstrip("的"),
     )
