@@ -17,7 +17,8 @@ from gateway.config.site import Site
 from gateway.insight.trends import rebuild
 from gateway.readings import utc
 
-ROWS = 30_000
+# By the seconds between rows. Daily ones must end before 2100, the last year that a file may name.
+ROWS = {1: 300_000, 10: 300_000, 60: 300_000, 86400: 25_000}
 
 
 def replay_seconds(folder: Path, rows: int, interval: int) -> float:
@@ -51,10 +52,10 @@ def rebuild_seconds(folder: Path, ages: tuple[int, ...]) -> list[float]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        for interval in (1, 10, 60):
-            few, many = (replay_seconds(Path(name), rows, interval) for rows in (ROWS, 10 * ROWS))
+        for interval, count in ROWS.items():
+            few, many = (replay_seconds(Path(name), rows, interval) for rows in (count // 10, count))
             print(
-                f"a row every {interval} s: {10 * ROWS / many:,.0f} rows a second; "
+                f"a row every {interval} s: {count / many:,.0f} rows a second; "
                 f"ten times the rows take {many / few:.1f} times as long"
             )
         young, old = rebuild_seconds(Path(name), (20, 200))

@@ -129,10 +129,11 @@ class PointPatrol:
     @property
     def movement(self) -> Finding:
         """The level that the data support now, without latching. Lost data never lowers it to normal."""
-        findings = [ladder.finding for ladder in self._ladders.values()]
-        found = combine([*findings, self.assessment.movement] if self.assessment else findings)
-        if is_warning(found.level):
-            return found
+        warnings = [ladder.finding for ladder in self._ladders.values() if is_warning(ladder.finding.level)]
+        if self.assessment and is_warning(self.assessment.movement.level):
+            warnings.append(self.assessment.movement)
+        if warnings:
+            return combine(warnings)
         return NORMAL if self.sees_movement else UNKNOWN
 
     @property
@@ -142,7 +143,7 @@ class PointPatrol:
     @property
     def finding(self) -> Finding:
         """Movement and rain together. A dry gauge vouches only for a point that measures no movement."""
-        if is_warning(self.rain.level) or (self.has_data and not self._sees_movement):
+        if is_warning(self.rain.level) or (not self._sees_movement and self.has_data):
             return combine([self.movement, self.rain])
         return self.movement
 

@@ -84,7 +84,8 @@ class Rain:
         now = max(now, self._newest)
         quiet = now - self._newest
         silent = quiet > HOUR and quiet > _SILENT_INTERVALS * min(self._intervals, default=8 * HOUR)
-        hour, day, three_days = (self._total(now, hours, silent) for hours in (1, 24, LONGEST_HOURS))
+        hour, day = self._total(now, 1, silent), self._total(now, 24, silent)
+        three_days = self._total(now, LONGEST_HOURS, silent)
         antecedent = self._antecedent * 0.5 ** (quiet / point.rain_half_life)
         findings = self._over_totals(point, hour, day, three_days) + self._over_storm(now, point)
         if level := level_for(antecedent, point.rain_antecedent_above):
@@ -131,6 +132,8 @@ class Rain:
 
     def _over_totals(self, point: Point, *totals: float | None) -> list[Finding]:
         tables = (point.rain_1h_above, point.rain_24h_above, point.rain_72h_above)
+        if not any(tables):
+            return []
         return [
             _finding(level, "total", total=total, hours=hours, limit=limits[level])
             for hours, total, limits in zip((1, 24, LONGEST_HOURS), totals, tables, strict=True)

@@ -4,6 +4,7 @@ A scale sees movement when the means of four adjoining windows advance three tim
 further than noise could carry them. One step can make two of those advances, but never three.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable
 from math import inf, sqrt
 from typing import NamedTuple
@@ -86,15 +87,14 @@ class Speeds:
         now, finest = self._history.newest, self._noise.interval / 2
         widest = (now - self._history.first) / 2.5
         found = []
-        for scale in self._scales:
-            if scale.width > finest or scale is self._scales[-1]:
-                if now >= scale.due:
-                    if scale.width > widest:
-                        break
-                    scale.due = now + _REFRESH * scale.width
-                    scale.speed = self._look(scale)
-                if scale.speed:
-                    found.append(scale.speed)
+        for scale in self._scales[bisect_right(WIDTHS, finest, hi=len(WIDTHS) - 1) :]:
+            if now >= scale.due:
+                if scale.width > widest:
+                    break
+                scale.due = now + _REFRESH * scale.width
+                scale.speed = self._look(scale)
+            if scale.speed:
+                found.append(scale.speed)
         return found
 
     def _look(self, scale: Scale) -> Speed | None:
