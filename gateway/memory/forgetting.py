@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -138,13 +139,18 @@ def _strike(changes: Changes, item: Item, covers: Callable[[str], bool]) -> bool
     if not kept:
         changes.remove(item.id)
     elif kept != lines:
-        lists = {
-            name: [line for line in item.data[name] if not covers(line)]
-            for name in ("actions", "happened")
-            if name in item.data
-        }
-        changes.put(replace(item, text="\n".join(kept), data=item.data | lists))
+        changes.put(replace(item, text="\n".join(kept), data=_without(item.data, covers)))
     return kept != lines
+
+
+def _without(data: dict[str, Any], covers: Callable[[str], bool]) -> dict[str, Any]:
+    """Cases and activity keep some of their lines a second time, as data."""
+    left = dict(data)
+    for name in data.keys() & {"actions", "happened"}:
+        left[name] = [line for line in data[name] if not covers(line)]
+    if "reasons" in data:
+        left["reasons"] = "\n".join(line for line in str(data["reasons"]).splitlines() if not covers(line))
+    return left
 
 
 def retire(store: Store, old: Fact, new: Fact) -> None:

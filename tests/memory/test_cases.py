@@ -5,6 +5,7 @@ from gateway.errors import UserError
 from gateway.memory.facts import device_owner
 from gateway.memory.items import DAY, HOUR
 from gateway.readings import Record
+from tests.memory.conftest import on_disk
 from tests.support.archives import store_alert, store_event, store_records
 
 START = 1_783_987_200  # A whole hour.
@@ -39,6 +40,14 @@ def test_an_episode_is_one_case_with_its_figures_actions_and_verdict(plain):
     ]  # fmt: skip
     assert plain.cases.search("bumped bracket") == [case]
     assert plain.facts.get(device_owner("north"), "oddity.bracket-bumped").value == "1"
+
+
+def test_what_is_forgotten_of_a_case_s_reasons_leaves_the_files(plain):
+    episode(plain.config, START, creep=2, rain=0, verdict="real", reasons=["欧阳锋 saw a crack"])
+    plain.follow_events()
+    assert plain.forget(text="欧阳锋").count == 1
+    assert "欧阳".encode() not in on_disk(plain)
+    assert [(case.reasons, case.verdict) for case in plain.cases.all()] == [("", "real")]
 
 
 def test_what_was_not_measured_is_left_out(plain):
