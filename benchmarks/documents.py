@@ -1,11 +1,12 @@
 """Hit@3 of `kb search` for paraphrased questions, on the handbook and on a site's documents.
 
-Run as `python -m benchmarks.documents [FOLDER QUESTIONS.tsv]`. The default site is a fictional one
-in benchmarks/retrieval. Each question is followed by words from the passages that answer it.
+Run as `python -m benchmarks.documents [FOLDER QUESTIONS.tsv]`. The default sites are two fictional
+ones. Each question is followed by words from the passages that answer it.
 """
 
 import argparse
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from gateway.memory.facade import Memory
@@ -14,6 +15,7 @@ from tests.support.model import pack_dir
 from tests.support.site import Site
 
 DATA = Path(__file__).with_name("retrieval")
+SITES = (DATA / "site", DATA.with_name("data") / "quarry")
 
 
 def questions(path):
@@ -38,23 +40,32 @@ def report(name, memory, path, verbose):
         print("      missed:", question)
 
 
+@contextmanager
+def memory_of(pack, documents=()):
+    with tempfile.TemporaryDirectory() as folder, Memory(Site(Path(folder)).config, pack) as memory:
+        for path in sorted(documents):
+            memory.knowledge.add(path.name, decode(path.read_bytes(), path.name))
+        memory.embed_waiting(3600)
+        yield memory
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=DATA / "site")
-    parser.add_argument("questions", nargs="?", type=Path, default=DATA / "site.tsv")
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("questions", nargs="?", type=Path, help="default: FOLDER.tsv")
     parser.add_argument("--misses", action="store_true")
     given = parser.parse_args()
     for name, pack in (("With the model", pack_dir()), ("By keyword alone", Path("/nonexistent"))):
         print(name)
         verbose = given.misses and pack.exists()
-        with tempfile.TemporaryDirectory() as folder, Memory(Site(Path(folder)).config, pack) as memory:
+        with memory_of(pack) as memory:
             report("handbook, questions written before tuning", memory, DATA / "handbook.tsv", verbose)
             report("handbook, questions written after tuning", memory, DATA / "handbook-later.tsv", verbose)
-            for path in sorted(given.folder.iterdir()):
-                memory.knowledge.add(path.name, decode(path.read_bytes(), path.name))
-            memory.embed_waiting(3600)
-            report("site documents, beside the handbook", memory, given.questions, verbose)
-            report("handbook, beside the site documents", memory, DATA / "handbook.tsv", False)
+        for folder in [given.folder] if given.folder else SITES:
+            with memory_of(pack, folder.iterdir()) as memory:
+                asked = given.questions or folder.with_suffix(".tsv")
+                report(f"{folder.name}/, beside the handbook", memory, asked, verbose)
+                report(f"handbook, beside {folder.name}/", memory, DATA / "handbook.tsv", False)
 
 
 if __name__ == "__main__":
