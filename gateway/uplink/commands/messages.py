@@ -37,7 +37,7 @@ class Ack(_Command, frozen=True, kw_only=True):
 
     alert: Text
     by: Text
-    why: Why | None = None
+    why: Annotated[str, Meta(max_length=500)] | None = None
 
 
 class Ask(_Command, frozen=True, kw_only=True):
