@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks import slopes
 from benchmarks.slopes import DAY, HOUR, START
 from gateway.insight.explain import explain
+from gateway.patrol.trend.history import History
 from gateway.readings import Record
 from tests.trend.support import Watcher, fukuzono, keys, noisy, records, said, watch
 
@@ -243,3 +244,14 @@ def test_no_records_can_break_it(acts, lost):
         words = said([*assessment.movement.reasons, *explain(assessment)], "zh")
         assert "nan" not in words
         assert "inf" not in words
+
+
+@given(st.lists(st.tuples(st.floats(0.2, 50), st.floats(-9, 9)), max_size=30), st.floats(0.1, 100))
+def test_the_quick_look_agrees_with_the_windows(readings, width):
+    history, time = History(), START
+    for elapsed, value in readings:
+        history.add(time := time + elapsed, value)
+    means = list(islice(history.windows(width), 4))
+    times, values = [each[0] for each in means], [each[1] for each in means]
+    one_way = len(means) == 4 and (values[0] - values[1]) * (values[1] - values[2]) > 0
+    assert history.advance(width) == ((*times, *values) if one_way else None)

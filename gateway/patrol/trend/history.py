@@ -88,6 +88,31 @@ class History:
             )
             end = start
 
+    def advance(self, width: float) -> tuple[float, ...] | None:
+        """The times, then the values, of the newest four `windows`, unless the first three turn back.
+
+        The patrol spends most of its time here, which is why it is written out.
+        """
+        times, weights, values = self._times, self._weights, self._value_sums
+        k4 = len(times) - 1
+        k3 = k4 and bisect_right(times, times[k4] - width, 0, k4) - 1
+        k2 = k3 and bisect_right(times, times[k3] - width, 0, k3) - 1
+        k1 = k2 and bisect_right(times, times[k2] - width, 0, k2) - 1
+        if not k1:
+            return None
+        w3, w2, w1 = weights[k4] - weights[k3], weights[k3] - weights[k2], weights[k2] - weights[k1]
+        x3, x2 = (values[k4] - values[k3]) / w3, (values[k3] - values[k2]) / w2
+        x1 = (values[k2] - values[k1]) / w1
+        if (x3 - x2) * (x2 - x1) <= 0:
+            return None
+        k0 = bisect_right(times, times[k1] - width, 0, k1) - 1
+        w0, sums, origin = weights[k1] - weights[k0], self._time_sums, self._origin
+        return (
+            origin + (sums[k4] - sums[k3]) / w3, origin + (sums[k3] - sums[k2]) / w2,
+            origin + (sums[k2] - sums[k1]) / w1, origin + (sums[k1] - sums[k0]) / w0,
+            x3, x2, x1, (values[k1] - values[k0]) / w0,
+        )  # fmt: skip
+
     def _thin(self) -> None:
         times, newest = self._times, self.newest
         oldest = bisect_right(times, newest - LONGEST_MEMORY) - 1

@@ -27,6 +27,7 @@ class NoiseMeter:
         self.resolution = resolution
         self.interval = 0.0
         self.ready = False
+        self.updates = 0
         self._least_resolution = resolution
         self._count = 0
         self._time = self._value = self._elapsed = self._change = self._bend = 0.0
@@ -81,3 +82,4 @@ class NoiseMeter:
         stepped = repeats and len(self._changes) > 1 and smallest <= _COARSEST_MM
         self.resolution = max(self._least_resolution, smallest if stepped else 0.0)
         self.ready = self._count > 2
+        self.updates += 1

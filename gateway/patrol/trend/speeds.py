@@ -56,11 +56,14 @@ class Speed(NamedTuple):
 
 
 class Scale:
-    __slots__ = ("due", "recoils", "speed", "width")
+    __slots__ = ("allowance", "due", "error", "noise_update", "recoils", "speed", "width")
 
     def __init__(self, width: float) -> None:
         self.width = width
         self.due = -inf
+        self.error = self.allowance = 0.0
+        self.noise_update = -1
+        """The update of the noise meter that those two were taken from."""
         self.speed: Speed | None = None
         self.recoils: dict[int, tuple[Recoil, float]] = {}
         """For each way, with the time until which it will do."""
@@ -98,26 +101,24 @@ class Speeds:
         return found
 
     def _look(self, scale: Scale) -> Speed | None:
-        windows = self._history.windows(scale.width)
-        try:
-            (t3, x3), (t2, x2), (t1, x1) = next(windows), next(windows), next(windows)
-            if (x3 - x2) * (x2 - x1) <= 0:
-                return None
-            t0, x0 = next(windows)
-        except StopIteration:
+        if not (means := self._history.advance(scale.width)):
             return None
+        t3, t2, t1, t0, x3, x2, x1, x0 = means
         way = 1 if x3 > x2 else -1
         if way * (x3 - x0) < self.least:
             return None
         new, middle, old = way * (x3 - x2), way * (x2 - x1), way * (x1 - x0)
-        error = self._noise.error(scale.width)
+        if scale.noise_update != self._noise.updates:
+            scale.noise_update = self._noise.updates
+            scale.error, scale.allowance = self._noise.error(scale.width), self.allowance(scale.width)
+        error = scale.error
         if min(new, middle, old) <= error + 1e-6:
             return None
         speeds = new / (t3 - t2), middle / (t2 - t1), old / (t1 - t0)
         most = _UNEVEN * min(speeds)
         seen = min(new, most * (t3 - t2)) + min(middle, most * (t2 - t1)) + min(old, most * (t1 - t0))
         travel = seen - self._drift(t0, t3) if self._drift else seen
-        certainty = travel / self.allowance(scale.width)
+        certainty = travel / scale.allowance
         if certainty < 1:
             return None
         furthest, wander = self._recoil(scale, way, seen)
