@@ -110,6 +110,7 @@ def test_days_follow_the_one_last_spoken_of(text, period):
         ("北斗信号", (), None),
         ("这东西的价钱", (), None),
         ("at least", (), None),
+        ("what's slope 9 at", (), "slope 9"),
         ("西坡", (), "西坡"),
         ("东北坡", (), "东北坡"),
         ("north-east face", (), "north-east face"),

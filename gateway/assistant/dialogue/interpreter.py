@@ -5,18 +5,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gateway.assistant.dialogue import telling
-from gateway.assistant.dialogue.focus import Focus, resolve
+from gateway.assistant.dialogue.focus import ABOUT_ONE_POINT, Focus, resolve
 from gateway.assistant.exchange import Request
 from gateway.assistant.remembering.statements import read_statement, with_subject_of
 from gateway.assistant.understanding.classifier import INTENTS, LABELS, Classifier, Embed, spoken
 from gateway.assistant.understanding.clauses import Clause, Splitter
 from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.places import Gazetteer
-from gateway.assistant.understanding.script import plain
+from gateway.assistant.understanding.script import has_han, plain
 from gateway.assistant.understanding.slots import SlotReader, Slots
 from gateway.config import Config
 
 _SURE = 0.3
+_NAME_AND_VERB = 7
 
 
 class Understood(NamedTuple):
@@ -45,6 +46,12 @@ class Interpreter:
             vague = not (request.slots.points or request.slots.unknown_place or slots.every_point)
             about_one = request.intent == "reading_at" or (
                 request.intent == "reading" and (strange or slots.points_back)
+            )
+            about_one |= (
+                strange
+                and has_han(clause.masked)
+                and len(clause.masked) <= _NAME_AND_VERB
+                and request.intent in ABOUT_ONE_POINT | {"risk"}
             )
             unsure = clause.confidence < _SURE and request.intent == clause.intent and not slots.fragment
             yield Understood(

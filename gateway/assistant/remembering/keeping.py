@@ -19,7 +19,7 @@ _SWAP = re.compile(
     re.IGNORECASE,
 )
 _LEFT = any_of("走了|离职|不干了|接替|gone|left|replac\\w+|t(?:ook|akes) over")
-_SAME_SUBJECT = 0.6
+_SAME_SUBJECT = 0.65
 
 
 def keep_profile(shelf: Shelf, statement: Statement, points: tuple[str, ...]) -> list[str]:
@@ -156,6 +156,9 @@ def _same_subject(shelf: Shelf, old: str, new: str, *, just_told: bool) -> bool:
         return False
     if was and now and before.labels and after.labels and before.labels != after.labels:
         return False
+    # "Fuel" can stand for "the generator fuel", but "the generator" cannot.
+    if was and now and after.things and plain(was.subject).endswith(plain(now.subject).removeprefix("the ")):
+        return True
     if just_told and shelf.topic(new).share_in(shelf.topic(old)) > 0.3:
         return True
     if not now and "#owner" not in after.words:

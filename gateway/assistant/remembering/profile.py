@@ -130,7 +130,8 @@ _ABOUT_ME = _patterns(
     ),
     (
         "unit",
-        r"(?:以后|今后|喜欢|习惯|都|请|一律|prefer|always|from now on|like|want|^use).*?(?P<value>毫米|厘米"
+        r"(?:以后|今后|喜欢|习惯|平时|一般|通常|usually|normally|都|请|一律|prefer|always|from now on|like"
+        r"|want|^use).*?(?P<value>毫米|厘米"
         r"|公分|\bmm\b|\bcm\b|millimet|centimet|米|\bmet(?:re|er)s)",
     ),
     ("unit", r"(?P<value>\bmm\b|\bcm\b|millimet|centimet).*from now on"),

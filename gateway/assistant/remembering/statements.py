@@ -131,10 +131,6 @@ class Statement(NamedTuple):
         return _FIRST_PERSON.match(self.rest) is not None
 
 
-def is_temporary(text: str) -> bool:
-    return _FOR_NOW.search(text) is not None
-
-
 def is_correction(text: str) -> bool:
     return _CORRECTING.match(_OPENING.sub("", text).strip(_EDGES)) is not None
 

@@ -31,6 +31,8 @@ _OTHER_PLACE = re.compile(
     r"|\b(?:point|slope|station) (?:no\.? ?|#)?(?:\d+(?![\d./:-]| ?[a-z]*(?:ago|am|pm|day|hour|min|week))"
     r"|[b-h]\b)"
     rf"|\b(?:upper|lower|middle|central|centre|center|back|rear|front|left|right|far) {_SIDE_EN}\b"
+    r"|(?<=\bthe )(?!rock|same|other|whole|first|second|third|last|worst|\w+est |retaining|cliff|steep|wet)"
+    r"[a-z]+ (?:slope|face|wall)\b"
 )
 _DISMISSED_BEFORE = re.compile(
     r"(?:(?<!是)不是问?|不问|别管|不用管|不管|不看|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore"
@@ -114,7 +116,10 @@ def _direction(han: str) -> re.Pattern[str]:
         rf"(?<![a-z])(?:{latin})(?:ern)?(?:'s)?(?: ?{_SIDE_EN})?(?![a-z])",
     ]
     if han in _SOUNDS_ALIKE:
-        forms += [f"[{_SOUNDS_ALIKE[han]}]坡(?![面顶脚体下上])", rf"\b{latin[0]}\.? (?:slope|face|wall)\b"]
+        forms += [
+            f"[{_SOUNDS_ALIKE[han]}]坡(?![面顶脚体下上])",
+            rf"(?<![\w']){latin[0]}\.? (?:slope|face|wall)\b",
+        ]
     return re.compile("|".join(forms))
 
 
