@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST := $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
+PYTEST := $(BIN)/pytest --quiet --numprocesses 4 --dist worksteal
 
 # A compiled hnswlib must run on other CPUs than the one that built it.
 export HNSWLIB_NO_NATIVE := 1

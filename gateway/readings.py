@@ -73,8 +73,8 @@ class PublishedRecord(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def utc(seconds: float) -> datetime:
-    """A time as JSON carries it: in UTC, to the millisecond."""
-    return datetime.fromtimestamp(round(seconds, 3), UTC)
+    """A time as JSON carries it: in UTC, to the millisecond, rounded just as the archive rounds it."""
+    return datetime.fromtimestamp(round(seconds * 1000) / 1000, UTC)
 
 
 def published(r: Record) -> PublishedRecord:

@@ -14,7 +14,7 @@ from gateway.archive.sequence import FIRST_LIVE, Sequence, new_epoch
 from gateway.archive.writing import Batch, commit
 from gateway.clock import Span
 from gateway.errors import UserError
-from gateway.readings import Record
+from gateway.readings import Record, published
 from tests.support.archives import store_alert, store_records
 
 T = 1_800_000_000 - 1_800_000_000 % DAY
@@ -125,3 +125,10 @@ def test_thousands_of_random_epochs_stay_below_two_to_the_53():
     for _ in range(5000):
         seq = new_epoch(seq, None)
     assert seq < 2**53
+
+
+def test_a_record_is_published_the_same_from_memory_and_from_the_archive(tmp_path):
+    on_a_tie = [Record(T + (n + 0.5) / 1000, "north", "distance", 1.0) for n in range(200)]
+    store_records(tmp_path, on_a_tie)
+    with Archive(tmp_path) as archive:
+        assert list(map(published, archive.records.after(0, 200))) == list(map(published, on_a_tie))
