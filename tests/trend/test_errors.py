@@ -255,3 +255,8 @@ def test_the_quick_look_agrees_with_the_windows(readings, width):
     times, values = [each[0] for each in means], [each[1] for each in means]
     one_way = len(means) == 4 and (values[0] - values[1]) * (values[1] - values[2]) > 0
     assert history.advance(width) == ((*times, *values) if one_way else None)
+
+
+def test_float_rounding_is_not_stated_as_an_uncertainty():
+    watched = watch(records("displacement", [n / 100 for n in range(600)], 100))
+    assert (watched.last.velocity_mm_day, watched.last.velocity_error_mm_day) == (8.64, 0)

@@ -62,7 +62,7 @@ def add_figures(figures: Figures, track: Track, point: Point, tightened: float, 
     velocity = rounded(present.way * present.latest * DAY)
     figures.update(
         velocity_mm_day=velocity,
-        velocity_error_mm_day=rounded(present.error * DAY),
+        velocity_error_mm_day=round(rounded(present.error * DAY), 4),
         velocity_window_s=round(present.latest_span, 1),
         next_limit=_next_limit(track, point, tightened, now),
     )
