@@ -45,7 +45,7 @@ def test_memory_and_kb_commands_work_with_the_daemon_running_or_stopped(site, ru
     (documents / "empty.md").write_text(" \n")
     done = site.run("kb", "add", documents, status=1)
     assert (done.stdout, done.stderr) == (
-        "预案.TXT: 2 passages added.\n",
+        "预案.TXT: added, in 2 passage(s).\n",
         "slopegate: empty.md holds no text.\n",
     )
     (hit,) = site.json("kb", "search", "-k", "1", "电瓶几年报废")[0]["hits"]
