@@ -22,7 +22,7 @@ from tests.support.wire import distance_line
 # The floor's queue holds 65,535 messages.
 BURST_LINES = 60_000
 LATENCY_TRIALS = 60
-_EVERY_CROSSING_ALERTS = 'confirm = "0s"\nhold = "0s"'
+_EVERY_CROSSING_ALERTS = 'confirm = "0s"\nhold = "0s"\nvelocity_above = {}\nreach_above = {}'
 
 
 def throughput(program: str) -> dict[str, float]:

@@ -25,6 +25,7 @@ HUNG_SECONDS = 30.0
 MAX_WAITING_RECORDS = 50_000
 MAX_WAITING_EVENTS = 5000
 MAX_WAITING_RAW = 50
+_PACE_SECONDS = 0.25
 
 
 class Listener(Protocol):
@@ -44,6 +45,7 @@ class Committer:
         self._listener = listener
         self._lock = threading.Lock()
         self._wake = threading.Event()
+        self._written = threading.Event()
         self._waiting = Batch()
         self._writing = Batch()
         self._busy_since: float | None = None
@@ -85,6 +87,14 @@ class Committer:
                 self._wake.set()
             elif len(records) > MAX_WAITING_RECORDS:
                 self.records_lost += _drop_oldest(records, MAX_WAITING_RECORDS - GROUP_RECORDS)
+
+    def pace(self) -> None:
+        """Hold a flood back while the disk is keeping up, which no real board comes near to needing."""
+        if len(self._waiting.records) >= GROUP_RECORDS and not self._error:
+            since = self._busy_since
+            if since is None or time.monotonic() - since < _PACE_SECONDS:
+                self._written.clear()
+                self._written.wait(_PACE_SECONDS)
 
     def add(self, batch: Batch, *, urgent: bool = False) -> None:
         """Spans and kept values wait for the next commit that has more to hold, unless `urgent`."""
@@ -153,12 +163,14 @@ class Committer:
         except Exception as error:  # Whatever it was, this thread must live to try again.
             self._failed(error)
         self._busy_since = None
+        self._written.set()
 
     def _take(self) -> Batch:
         with self._lock:
             batch, self._waiting = self._waiting, Batch(records=self._waiting.records[GROUP_RECORDS:])
             del batch.records[GROUP_RECORDS:]
-            self._writing, self._urgent = batch, False
+            # The last of a flood does not wait for a group of its own.
+            self._writing, self._urgent = batch, len(batch.records) == GROUP_RECORDS
         return batch
 
     def _failed(self, error: Exception) -> None:

@@ -98,6 +98,7 @@ class Intake:
                 self._take(channel, decoded)
         for listener in station.listeners:
             listener(board, raw, decoded)
+        station.committer.pace()
 
     def link_changed(self, board: str, error: str | None) -> None:
         with self._station.lock:

@@ -4,7 +4,7 @@ import signal
 from contextlib import closing
 from datetime import datetime
 
-from tests.support.slope import one_ranger, settle, wait_for_alert, wait_for_samples
+from tests.support.slope import health, one_ranger, settle, wait_for_alert, wait_for_health, wait_for_samples
 from tests.support.waiting import until
 from tests.support.wire import Wire, distance_line
 
@@ -114,3 +114,11 @@ def test_of_two_rangers_on_a_point_the_first_is_recorded_and_both_are_patrolled(
         wait_for_alert(site, subject="board:ranger")
         site.stop()
     assert {record["value"] for record in site.json("export") if record["quality"] == "good"} == {2.0}
+
+
+def test_a_flood_larger_than_memory_holds_loses_nothing_on_a_sound_disk(site, wire):
+    one_ranger(site, wire).start()
+    settle(site, wire)
+    wire.write(distance_line(1.23) * 100_000)
+    wait_for_health(site, "boards", lambda boards: boards["ranger"]["samples"] > 100_000)
+    assert health(site, "disk")["records_lost"] == 0
