@@ -51,6 +51,7 @@ COMMANDS = {
 }
 
 _STATUS_ERROR_EXIT = 3
+_LEFT_OUT_OF_THE_DEMO = ("hnswlib", "onnx", "onnxruntime", "tokenizers", "matplotlib")
 
 
 class _Commands(click.Group):
@@ -85,6 +86,8 @@ def _as_user_error(error: Exception) -> UserError | None:
         return error
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return UserError("core.os_error", path=error.filename or "I/O", detail=error.strerror or str(error))
+    if isinstance(error, ModuleNotFoundError) and error.name in _LEFT_OUT_OF_THE_DEMO:
+        return UserError("core.missing_library", name=error.name)
     sqlite = sys.modules.get("sqlite3")
     if sqlite and type(error) in (sqlite.OperationalError, sqlite.DatabaseError):
         return UserError("core.database_error", detail=str(error))

@@ -30,6 +30,13 @@ def test_the_demo_uses_a_broker_that_it_is_given(broker):
     assert "cannot be used" in run(*QUICK_DEMO, "--mqtt", broker.url, status=1).stderr
 
 
+def test_a_library_that_the_demo_leaves_out_is_named_with_the_remedy(tmp_path):
+    (tmp_path / "matplotlib.py").write_text("raise ModuleNotFoundError(name='matplotlib')")
+    (tmp_path / "a.csv").write_text("time,distance_m\n2026-07-14T00:00Z,1.23\n")
+    done = run("replay", "a.csv", "--plot", "a.png", status=1, cwd=tmp_path)
+    assert "needs matplotlib" in done.stderr
+
+
 @pytest.fixture
 def repository(tmp_path):
     """The working tree's files, committed in a repository of their own."""
