@@ -11,10 +11,31 @@ FURTHER = {"distance": 0.05, "displacement": 50.0, "tilt": 0.5}
 # A real step seen through a noisy echo must still confirm, so a run survives this much dissent.
 _DISSENT_IN_A_ROW = 2
 _AGREEING_PER_DISSENT = 3
+# With more dissent than that, a clear majority still counts, once it has lasted this many times as long.
+_MAJORITY = 0.6
+_MAJORITY_PATIENCE = 5
 # A bird or two before a blind probe is nothing, but a face that echoes only now and then must count.
 _AGREEING_GLIMPSES = 5
 _TILT_DEADBAND = 0.05
 _ROUNDING = 1e-9
+
+
+class _Run:
+    """Samples since the first that agreed."""
+
+    __slots__ = ("agreeing", "dissent", "since")
+
+    def __init__(self) -> None:
+        self.agreeing = self.dissent = 0
+        self.since = 0.0
+
+    def agree(self, time: float) -> None:
+        if not self.agreeing:
+            self.since = time
+        self.agreeing += 1
+
+    def lasted(self, time: float, confirm: float, times: int = 1) -> bool:
+        return self.agreeing >= AGREEING_SAMPLES * times and time - self.since >= confirm * times - _ROUNDING
 
 
 class Limit:
@@ -25,38 +46,57 @@ class Limit:
         self.release = self.threshold - deadband
         self.holds = False
         self._confirm = confirm
-        self._since = 0.0
         self.forget_run()
 
     @property
     def in_doubt(self) -> bool:
-        return bool(self._agreeing or self._glimpses)
+        return bool(self._clean.agreeing or self._noisy.agreeing or self._glimpses)
 
     def forget_run(self) -> None:
-        self._agreeing = self._dissent = self._in_a_row = self._glimpses = 0
+        self._clean, self._noisy = _Run(), _Run()
+        self._in_a_row = self._glimpses = 0
 
     def interrupt_run(self) -> None:
-        self._glimpses += self._agreeing > 0
-        self._agreeing = 0
+        self._glimpses += self._clean.agreeing > 0
+        self._clean.agreeing = 0
+        self._noisy = _Run()
 
     def see(self, time: float, value: float) -> bool:
         """True at the sample that makes it hold or let go."""
         if value <= self.release if self.holds else value > self.threshold:
-            if not self._agreeing:
-                self._since = time
-            self._agreeing += 1
+            self._clean.agree(time)
+            self._noisy.agree(time)
             self._in_a_row = 0
-            lasted = self._agreeing >= AGREEING_SAMPLES and time - self._since >= self._confirm - _ROUNDING
-            if lasted or self._glimpses + 1 >= _AGREEING_GLIMPSES:
+            if self._confirmed(time):
                 self.holds = not self.holds
                 self.forget_run()
                 return True
         elif self.in_doubt:
-            self._dissent += 1
-            self._in_a_row += 1
-            if self._in_a_row > _DISSENT_IN_A_ROW or self._dissent * _AGREEING_PER_DISSENT > self._agreeing:
-                self.forget_run()
+            self._disagree()
         return False
+
+    def _confirmed(self, time: float) -> bool:
+        noisy = self._noisy
+        return (
+            self._clean.lasted(time, self._confirm)
+            or self._glimpses + 1 >= _AGREEING_GLIMPSES
+            or (
+                noisy.lasted(time, self._confirm, _MAJORITY_PATIENCE)
+                and noisy.agreeing >= _MAJORITY * (noisy.agreeing + noisy.dissent)
+            )
+        )
+
+    def _disagree(self) -> None:
+        self._clean.dissent += 1
+        self._noisy.dissent += 1
+        self._in_a_row += 1
+        if self._in_a_row > _DISSENT_IN_A_ROW:
+            self.forget_run()
+            return
+        if self._clean.dissent * _AGREEING_PER_DISSENT > self._clean.agreeing:
+            self._clean, self._glimpses = _Run(), 0
+        if self._noisy.dissent >= self._noisy.agreeing:
+            self._noisy = _Run()
 
 
 class Ladder:

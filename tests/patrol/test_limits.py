@@ -39,6 +39,20 @@ def test_stray_echoes_cannot_hide_a_real_step(every):
     assert found[0][0] <= 17
 
 
+@pytest.mark.parametrize("pattern", ["++-", "-++", "++++--", "+++-++-", "+-++++--+"])
+@pytest.mark.parametrize("rate", [1, 8, 25])
+def test_a_step_that_most_echoes_show_holds_later(pattern, rate):
+    found = changes([{"+": 0.25, "-": 3.0}[mark] for mark in pattern * 200], rate)
+    assert [level for _, level in found] == ["red"]
+    assert found[0][0] <= max(10 * rate, 24) + len(pattern)
+
+
+@pytest.mark.parametrize("pattern", ["+-", "+--", "++--", "++---"])
+@pytest.mark.parametrize("rate", [1, 8, 25])
+def test_short_echoes_that_are_no_majority_raise_nothing(pattern, rate):
+    assert changes([{"+": 0.25, "-": 3.0}[mark] for mark in pattern * 200], rate) == []
+
+
 def test_the_deadband_stops_chatter():
     hovering = [0.49] * 24 + [0.51] * 24
     assert changes(hovering * 4 + [0.52] * 24) == [(16, "yellow"), (4 * 48 + 16, "normal")]
