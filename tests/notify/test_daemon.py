@@ -126,6 +126,21 @@ def test_a_notifier_that_keeps_failing_is_a_fault_until_it_works(site, bot):
     until(lambda: [alert["kind"] for alert in site.call("open_alerts")] == ["manual"])
 
 
+def test_a_reload_to_a_missing_url_shows_at_once_and_tells_the_old_receiver_nothing(site, bot):
+    old, new = bot("duty"), bot("new")
+    site.configure(POINT + old.table()).start()
+    report(site, "yellow")
+    old.wait_for("yellow manual alert")
+    site.configure(POINT + old.table().replace("duty.url", "mistyped.url")).call("reload")
+    wait_for_health(site, "notifiers", lambda all: "mistyped.url" in (all["duty"]["error"] or ""))
+    red = report(site)
+    until(lambda: ("duty", False) in deliveries(site))
+    assert site.status()["told"][red["id"]] == []
+    site.configure(POINT + old.table().replace("duty.url", "new.url")).call("reload")
+    new.wait_for("red manual alert")
+    assert len(old.texts) == 1
+
+
 def test_notify_test_tries_each_with_the_daemon_stopped_running_or_out_of_date(
     site, bot, keep, authority, tmp_path
 ):

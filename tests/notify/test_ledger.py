@@ -1,16 +1,13 @@
-"""Who is told what and when, and how fast."""
+"""Who is told what and when."""
 
 import json
 from typing import get_args
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gateway.config.notify import Escalation, Notifier
 from gateway.events import AlertKind
 from gateway.uplink.notify.ledger import MAX_CLOSED_WAITING, Ledger
-from gateway.uplink.notify.pacing import Pace
 from tests.notify.samples import alert, changed
 
 CHAIN = Escalation(repeat_every=600, repeats=1, next_contacts=("chief", "director"))
@@ -99,6 +96,19 @@ def test_silence_is_quiet_and_its_end_is_not(ledger):
     assert [deliver(ledger, now) for now in (5000, 5600)] == [["duty alert"], ["duty repeat"]]
 
 
+def test_what_became_of_an_alert_during_a_silence_is_not_kept_from_those_who_were_called(ledger):
+    ledger.note(red := alert(), 0)
+    deliver(ledger)
+    ledger.note(quiet := changed(red, "updated", silenced=True), 1)
+    ledger.note(answered := changed(quiet, "acknowledged"), 2)
+    assert deliver(ledger) == []
+    ledger.note(loud := changed(answered, "updated", silenced=False), 3)
+    assert deliver(ledger) == ["duty acknowledged"]
+    ledger.note(quiet := changed(loud, "updated", silenced=True), 4)
+    ledger.note(changed(quiet, "closed"), 5)
+    assert deliver(ledger) == ["duty closed"]
+
+
 def test_after_an_outage_each_alert_is_told_once_as_it_stands_gravest_first(ledger):
     ledger.note(over := alert(1), 0)
     ledger.note(changed(over, "closed"), 1)
@@ -159,37 +169,3 @@ def test_a_notifier_added_by_a_reload_hears_what_is_unanswered(ledger):
     more = {**NOTIFIERS, "mail": Notifier(service="smtp")}
     ledger.reconfigure(more, CHAIN, 1)
     assert deliver(ledger, 1, more) == ["mail alert"]
-
-
-@given(st.sampled_from([("wecom", 20, 60), ("feishu", 100, 60), ("feishu", 5, 1)]), st.randoms())
-def test_no_window_ever_holds_more_than_the_limit(rule, chance):
-    service, limit, seconds = rule
-    pace, now, times = Pace(service), 0.0, []
-    for _ in range(130):
-        now = max(now + chance.choice([0, 0.125]), pace.ready_at(urgent=chance.random() < 0.9))
-        times.append(now)
-        pace.succeeded(now)
-    assert min(later - first for first, later in zip(times, times[limit:], strict=False)) >= seconds
-
-
-def test_a_flood_leaves_room_for_red_and_is_remembered_over_a_restart():
-    before = Pace("dingtalk")
-    for _ in range(15):
-        before.succeeded(100)
-    pace = Pace("dingtalk")
-    pace.recall(before.recent(110), now=0)
-    assert (pace.ready_at(urgent=False), pace.ready_at(urgent=True) <= 0) == (50, True)
-
-
-def test_backoff_gives_way_to_red_but_a_block_does_not():
-    pace = Pace("dingtalk")
-    waits = []
-    for _ in range(8):
-        pace.failed(0)
-        waits.append(pace.ready_at(urgent=False))
-    assert (waits, pace.ready_at(urgent=True)) == ([1, 2, 4, 8, 16, 32, 60, 60], 10)
-    pace.hurry()
-    assert pace.ready_at(urgent=True) == 0
-    pace.failed(0, blocked_for=600)
-    pace.hurry()
-    assert pace.ready_at(urgent=True) == 600

@@ -1,5 +1,6 @@
 """Carries one notifier's messages, in its own thread, so that a hanging service delays no other."""
 
+import logging
 import threading
 import time
 from datetime import datetime
@@ -15,6 +16,10 @@ from gateway.uplink.notify.channels import Channel, open_channel
 from gateway.uplink.notify.ledger import Errand
 from gateway.uplink.notify.notices import Notice
 from gateway.uplink.notify.pacing import Pace
+
+log = logging.getLogger(__name__)
+
+_AFTER_A_FAULT_SECONDS = 1.0
 
 
 class NotifierStatus(msgspec.Struct, kw_only=True):
@@ -50,10 +55,10 @@ class Courier:
         self.status = NotifierStatus(service=settings.service)
         self._office = office
         self._channel: Channel | None = None
+        self._checked: Notifier | None = None
         self._sending = threading.Lock()
         self._news = threading.Event()
         self._stopped = False
-        self._passed_over: set[str] = set()
         self._thread = threading.Thread(target=self._run, name=f"notify-{name}", daemon=True)
 
     def start(self) -> None:
@@ -72,42 +77,46 @@ class Courier:
             if (wait := self.pace.allowed_at(urgent=False) - time.monotonic()) > 0:
                 return UserError("notify.failure.too_soon", seconds=wait + 1)
             self._channel = None  # A trial must find out that a secret's file is gone.
-            failure = self._send(notice)
+            failure = self._send(notice, None)
         self._office.report(self, None, failure)
         self.wake()
         return failure
 
     def _run(self) -> None:
+        while not self._stopped:
+            self._news.clear()
+            try:
+                wait = self._turn()
+            except Exception:  # Nothing replaces this thread, and every later alert needs it.
+                log.exception("notifier %s failed", self.name)
+                wait = _AFTER_A_FAULT_SECONDS
+            if not self._stopped:
+                self._news.wait(wait)
+
+    def _turn(self) -> float | None:
+        """Send a message if one is due. Returns how long there is nothing to do, unless news comes."""
+        if self._checked != self.settings:
+            self._check_settings()
+        errand = self.pace.choose(self._office.waiting(self.name), time.monotonic())
+        if errand is None:
+            return None
+        if (wait := self.pace.ready_at(urgent=errand.urgent) - time.monotonic()) > 0:
+            return wait
+        with self._sending:
+            failure = self._send(self._office.word(errand), errand)
+        self._office.report(self, errand, failure)
+        return 0
+
+    def _check_settings(self) -> None:
+        """A mistake shows now, not at the next alert, and the receiver from before is sent nothing more."""
         try:
-            self._open()
+            with self._sending:
+                self._checked, self._channel = self.settings, None
+                self.status.state, self.status.error = "untried", None
+                self._open()
         except UserError as failure:
             self.status.state = "failing"
             self._office.report(self, None, failure)
-        while not self._stopped:
-            self._news.clear()
-            errand = self._choose()
-            wait = self.pace.ready_at(urgent=errand.urgent) - time.monotonic() if errand else None
-            if errand and wait is not None and wait <= 0:
-                self._carry(errand)
-            elif not self._stopped:
-                self._news.wait(wait)
-
-    def _choose(self) -> Errand | None:
-        """The gravest that has not just failed: a message that is always refused must block no other."""
-        waiting = self._office.waiting(self.name)
-        others = [errand for errand in waiting if errand.alert.id not in self._passed_over]
-        if not others:
-            self._passed_over.clear()
-        return next(iter(others or waiting), None)
-
-    def _carry(self, errand: Errand) -> None:
-        with self._sending:
-            failure = self._send(self._office.word(errand))
-        if has_arrived(failure):
-            self._passed_over.clear()
-        else:
-            self._passed_over.add(errand.alert.id)
-        self._office.report(self, errand, failure)
 
     def _open(self) -> Channel:
         """Secrets are read each time, so a new one needs no restart. A failing disk keeps the old."""
@@ -118,7 +127,7 @@ class Courier:
                 raise
         return self._channel
 
-    def _send(self, notice: Notice) -> UserError | None:
+    def _send(self, notice: Notice, errand: Errand | None) -> UserError | None:
         failure = None
         try:
             self._open().send(notice, self._office.now())
@@ -127,10 +136,10 @@ class Courier:
         except Exception as error:  # Such as no memory for a thread. This one must live on.
             failure = UserError("notify.failure.internal", detail=type(error).__name__)
         if has_arrived(failure):
-            self.pace.succeeded(time.monotonic())
+            self.pace.succeeded(errand, time.monotonic())
             self.status.sent += 1
             self.status.last_sent = utc(self._office.now())
         else:
-            self.pace.failed(time.monotonic(), getattr(failure, "blocked_for", 0.0))
+            self.pace.failed(errand, time.monotonic(), getattr(failure, "blocked_for", 0.0))
         self.status.state = "failing" if failure else "ok"
         return failure

@@ -65,12 +65,12 @@ class Ledger:
         case.seen_seq = alert.seq
         if alert.change in CALLS_FOR_ATTENTION or before is None:
             case.call_seq = alert.seq
-        if alert.silenced:
+        if alert.silenced and alert.state != "closed":
             case.owed.clear()
         elif alert.change == "lowered":
             case.owed = dict.fromkeys(sorted(case.involved), "lowered")
         elif alert.state != "open":
-            if before is None or before.state != alert.state:
+            if before is None or before.silenced or before.state != alert.state:
                 case.owed = dict.fromkeys(sorted(case.involved), alert.state)
         elif alert.change in CALLS_FOR_ATTENTION or before is None or before.silenced:
             self._call(alert, case.involved | self._reached(alert, case), "alert")

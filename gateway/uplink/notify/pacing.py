@@ -1,7 +1,11 @@
-"""When a notifier may next be tried. It is handed monotonic time."""
+"""What a notifier sends next, and when. It is handed monotonic time."""
 
 from collections import deque
+from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
+
+from gateway.uplink.notify.ledger import Errand
 
 LONGEST_BACKOFF = 60.0
 LONGEST_URGENT_BACKOFF = 10.0
@@ -21,13 +25,24 @@ LIMITS = {
 }
 
 
+def _call(errand: Errand) -> tuple[bool, int]:
+    return errand.urgent, errand.call_seq
+
+
 class Pace:
-    """Counts attempts when they end, since the service cannot have seen one later than that."""
+    """Counts attempts when they end, since the service cannot have seen one later than that.
+
+    Urgent messages back off apart from the rest, so that a failing yellow never holds up a red.
+    """
 
     def __init__(self, service: str) -> None:
         self._limits = LIMITS[service]
         self._attempts: deque[float] = deque(maxlen=max(limit.messages for limit in self._limits))
-        self._blocked_until = self._failed_at = float("-inf")
+        self._blocked_until = -inf
+        self._failed_at: dict[bool, float] = {}
+        """By urgency."""
+        self._refused_at: dict[tuple[bool, int], float] = {}
+        """By urgency and call, since the last success of that urgency."""
         self.failures = 0
 
     def allowed_at(self, *, urgent: bool) -> float:
@@ -42,26 +57,37 @@ class Pace:
     def ready_at(self, *, urgent: bool) -> float:
         longest = LONGEST_URGENT_BACKOFF if urgent else LONGEST_BACKOFF
         backoff = min(2.0 ** min(self.failures - 1, 10), longest)
-        return max(self.allowed_at(urgent=urgent), self._failed_at + backoff)
+        return max(self.allowed_at(urgent=urgent), self._failed_at.get(urgent, -inf) + backoff)
 
-    def succeeded(self, now: float) -> None:
+    def choose(self, waiting: Sequence[Errand], now: float) -> Errand | None:
+        """The gravest that can go soonest. Failed ones take turns, so one always refused blocks none."""
+        refused = self._refused_at = {call: self._refused_at.get(call, -inf) for call in map(_call, waiting)}
+        ready = {urgent: max(self.ready_at(urgent=urgent), now) for urgent in (True, False)}
+        return min(waiting, key=lambda e: (ready[e.urgent], not e.urgent, refused[_call(e)]), default=None)
+
+    def succeeded(self, errand: Errand | None, now: float) -> None:
+        """A test message has no errand."""
         self._attempts.append(now)
-        self._failed_at, self.failures = float("-inf"), 0
+        self._failed_at, self.failures = {}, 0
+        if errand:
+            self._refused_at = {call: at for call, at in self._refused_at.items() if call[0] != errand.urgent}
 
-    def failed(self, now: float, blocked_for: float = 0.0) -> None:
+    def failed(self, errand: Errand | None, now: float, blocked_for: float = 0.0) -> None:
         self._attempts.append(now)
         self._blocked_until = now + blocked_for
-        self._failed_at = now
+        if errand:
+            self._failed_at[errand.urgent] = self._refused_at[_call(errand)] = now
         self.failures += 1
 
     def hurry(self) -> None:
         """Give up our own backoff, though never the service's limits."""
-        self._failed_at = float("-inf")
+        self._failed_at = {}
 
     def recent(self, now: float) -> list[float]:
         """Seconds since each attempt that still counts."""
         longest = max(limit.seconds for limit in self._limits)
-        return [now - at for at in self._attempts if now - at < longest]
+        attempts = self._attempts.copy()  # Other threads ask, while the courier's adds to it.
+        return [now - at for at in attempts if now - at < longest]
 
     def recall(self, ages: list[float], now: float) -> None:
         """Count the attempts of the run before, so that a crash loop keeps to the limits too."""
