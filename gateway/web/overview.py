@@ -151,7 +151,7 @@ class Overview:
             else:
                 yield link(name, "connected", True)
         mqtt, disk, assistant = health.mqtt, health.disk, health.assistant.state
-        state = "backlog" if mqtt.state == "disconnected" else mqtt.state
+        state = "backlog" if mqtt.state == "disconnected" else "refusing" if mqtt.error else mqtt.state
         yield link("MQTT", state, None if state == "off" else state == "connected", n=mqtt.backlog)
         yield link(
             own("disk"), "free" if disk.writable else "unwritable", disk.writable, gb=disk.free_bytes / 1e9

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,7 @@ from gateway.web.following import FollowedConfig
 from gateway.web.page.access import Access
 from gateway.web.page.server import MAX_BODY_BYTES, create_app
 from tests.support.archives import store_alert, store_records
+from tests.support.broker import Broker
 from tests.support.waiting import until
 from tests.web.support import JULY, MARKUP, POINTS, TOKEN, go_red, ranger
 
@@ -55,6 +57,14 @@ def test_a_stopped_daemon_never_looks_live_or_normal(client):
     assert "nothing is being watched" in live
     assert live.count("Data lost") == 2
     assert "normal" not in live
+
+
+def test_a_broker_that_refuses_messages_is_not_shown_as_a_good_link(site, tmp_path):
+    (folder := tmp_path / "broker").mkdir()
+    (folder / "acl").write_text("topic readwrite slopegate/k12/status\n")
+    with closing(Broker(folder, f"allow_anonymous true\nacl_file {folder / 'acl'}")) as broker:
+        client = client_of(site.configure(f'{POINTS}[mqtt]\nurl = "{broker.start().url}"').start())
+        until(lambda: '"bad"><b>MQTT</b> <span>the broker refuses' in client.get("/live").text, site.status)
 
 
 def test_the_language_is_the_sites_unless_asked(site):
