@@ -102,6 +102,9 @@ def migrate(db: Database, steps: Sequence[str] = MIGRATIONS) -> None:
     """All of it or none, and one collector at a time."""
     if (found := db.info.server_version // 10_000) < OLDEST_POSTGRES:
         raise UserError("collect.old_postgres", found=found, needed=OLDEST_POSTGRES)
+    # In any other, a message with a character that it lacks would be set aside, alerts included.
+    if (encoding := db.info.parameter_status("server_encoding")) != "UTF8":
+        raise UserError("collect.not_utf8", found=encoding)
     with db.transaction():
         db.execute("SELECT pg_advisory_xact_lock(%s)", (MIGRATION_LOCK,))
         for step in steps[format_version(db, steps) :]:

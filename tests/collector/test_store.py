@@ -18,6 +18,7 @@ from gateway.readings import utc
 from gateway.text import Voice
 from tests.collector.traffic import T0, alert, correction, live, message, records
 from tests.dashboards.schemas import check
+from tests.support.postgres import query
 
 pytestmark = pytest.mark.full
 
@@ -209,6 +210,12 @@ def test_migration_keeps_rows_is_whole_and_refuses_a_newer_format(db):
     migrate(db, later)
     assert rows(db, "SELECT seq, note FROM readings") == [(live(1), None)]
     with pytest.raises(UserError, match="Install the newer release"):
+        migrate(db)
+
+
+def test_a_database_that_cannot_hold_chinese_is_refused(postgres):
+    query(postgres.dsn(), "CREATE DATABASE western ENCODING LATIN1 TEMPLATE template0")
+    with psycopg.connect(postgres.dsn("western")) as db, pytest.raises(UserError, match="LATIN1"):
         migrate(db)
 
 
