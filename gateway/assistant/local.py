@@ -1,6 +1,7 @@
 """One turn, answered on the device."""
 
 import re
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -41,7 +42,7 @@ _SMALL_TALK = {
     ),
     "fine": re.compile(r"^(?:好的?|嗯+|哦|行|收到|[明知][白道]了|ok|okay|got it|cool|great)\W*$"),
 }
-_WITH_A_SECRET = re.compile(rf"[^,;。]*{re.escape(HIDDEN)}[^,;。]*")
+_NOTES_MAY_ANSWER = ("other", "knowledge", "position", "weather")
 
 
 class Turn(NamedTuple):
@@ -80,10 +81,7 @@ class LocalAssistant:
             for each in self.interpreter.read(text, focus, now):
                 understood.append(each := _with_own_point(each, shelf))
                 if refusal and HIDDEN in each.request.text:
-                    rest = read_statement(
-                        _WITH_A_SECRET.sub("", each.request.text), self.interpreter.is_strange
-                    )
-                    keeping.keep_profile(shelf, rest, ())
+                    self._keep_in_passing(shelf, each.request, lambda _, words: HIDDEN not in words)
                     if each.request.intent not in ABOUT_THE_SITE or not has_cue("ask", plain(text)):
                         continue
                 replies.append(self._reply(site, shelf, each))
@@ -122,41 +120,48 @@ class LocalAssistant:
                 return recalling.recall(site, shelf, request, held)
             if request.intent == "forget":
                 return erasing.forget(site, shelf, request, partial(self._conversations.clear, shelf.user))
-            self._note_introduction(shelf, request)
+            if has_cue("introduce", plain(request.text)):  # Where somebody stands in passing is not kept.
+                self._keep_in_passing(shelf, request, lambda key, _: key in ("name", "nickname"))
             return self._about_the_site(site, shelf, understood)
         except UserError as error:
             return Reply([error.explain(site.voice)], answered=False, off_record=True)
 
-    def _note_introduction(self, shelf: Shelf, request: Request) -> None:
-        """A name given in passing is worth keeping; where somebody stands in passing is not."""
-        if has_cue("introduce", plain(request.text)):
-            statement = read_statement(request.text, self.interpreter.is_strange)
-            names = {key: told for key, told in statement.profile.items() if key in ("name", "nickname")}
-            keeping.keep_profile(shelf, statement._replace(profile=names), ())
+    def _keep_in_passing(self, shelf: Shelf, request: Request, wanted: Callable[[str, str], bool]) -> None:
+        """Keeps the parts of a profile, chosen by key and words, from a sentence that is not itself kept."""
+        statement = read_statement(request.text, self.interpreter.is_strange)
+        profile = {key: told for key, told in statement.profile.items() if wanted(key, told[1])}
+        keeping.keep_profile(shelf, statement._replace(profile=profile), ())
 
     def _about_the_site(self, site: SiteView, shelf: Shelf, understood: Understood) -> Reply:
+        """A tool's answer, with any note that bears on the question. A note alone beats a question back."""
         request = understood.request
-        plain_enough = request.slots.fragment or request.intent == "control"
-        notes = None if plain_enough else recalling.related_notes(site, shelf, request)
+        asked_back = self._ask_back(site, shelf.focus, understood)
+        reply = asked_back or run_tool(site, self._memory, request)
+        if request.slots.fragment or request.intent == "control":
+            return reply
+        no_answer = not reply.answered and request.intent in _NOTES_MAY_ANSWER
+        notes = recalling.related_notes(site, shelf, request, last_resort=no_answer)
+        if not notes:
+            return reply
+        if asked_back or (no_answer and request.intent == "knowledge"):
+            shelf.focus.follow(replace(request, intent="recall"))  # So that "and east?" asks the notes too.
+            return notes
+        return joined([notes, reply])
+
+    def _ask_back(self, site: SiteView, focus: Focus, understood: Understood) -> Reply | None:
+        """What is said when no tool can be run."""
+        request = understood.request
         if request.intent == "other":
-            return notes or _small_talk(site, plain(request.text))
+            return _small_talk(site, plain(request.text))
         if understood.unsure:
             first, second = [name for name in understood.scores if name != "other"][:2]
-            return notes or unanswered(site.say("ask.meaning", first=first, second=second))
-        shelf.focus.pending = understood.lost_reference or (
-            request.intent == "reading_at" and not request.slots.periods
-        )
+            return unanswered(site.say("ask.meaning", first=first, second=second))
+        lacks_date = request.intent == "reading_at" and not request.slots.periods
+        focus.pending = understood.lost_reference or lacks_date
         if understood.lost_reference and len(self._config.points) > 1:
-            key = (
-                "ask.point_and_date"
-                if request.intent == "reading_at" and not request.slots.periods
-                else "ask.point"
-            )
-            return notes or Reply([site.say(key, known=site.known_points())])
-        reply = run_tool(site, self._memory, request)
-        if notes:
-            return joined([notes, reply]) if reply.answered or request.intent != "knowledge" else notes
-        return reply
+            key = "ask.point_and_date" if lacks_date else "ask.point"
+            return Reply([site.say(key, known=site.known_points())])
+        return None
 
 
 def _with_own_point(understood: Understood, shelf: Shelf) -> Understood:

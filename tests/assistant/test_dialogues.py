@@ -8,7 +8,9 @@ from benchmarks.assistant_world import assistant, hold, make_site, read_dialogue
 from gateway.assistant.understanding.classifier import INTENTS
 from gateway.assistant.understanding.training import load_examples
 
-DIALOGUES = read_dialogues(Path(__file__).with_name("dialogues.txt"))
+# Model-written, and used while building. The format and the site are in benchmarks/assistant_world.py.
+FILES = sorted(Path(__file__).with_name("dialogues").glob("*.txt"))
+DIALOGUES = {name: lines for path in FILES for name, lines in read_dialogues(path).items()}
 
 
 @pytest.mark.parametrize("name", DIALOGUES)

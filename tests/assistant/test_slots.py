@@ -59,6 +59,14 @@ def shown(period):
         ("in may", "05-01 06-01"),
         ("last wednesday", "08-12 08-13"),
         ("since monday", "08-17 08-19T02:30"),
+        ("the twenty first of may", "05-21 05-22"),
+        ("may twentieth", "05-20 05-21"),
+        ("2026 6 9", "06-09 06-10"),
+        ("今年6.9", "06-09 06-10"),
+        ("0609的数", "06-09 06-10"),
+        ("last tues", "08-18 08-19"),
+        ("last wk", "08-10 08-17"),
+        ("a fortnight ago", "08-05 08-06"),
         ("between july 1 and july 5", "07-01 07-06"),
     ],
 )
@@ -67,13 +75,25 @@ def test_periods_are_read_in_the_sites_zone(text, period):
 
 
 @pytest.mark.parametrize(
-    "text", ["3号点", "5号桩", "是1.12米吗", "快一点", "目前天气", "may I ask", "1点5米"]
+    "text",
+    [
+        "3号点",
+        "5号桩",
+        "是1.12米吗",
+        "快一点",
+        "目前天气",
+        "may I ask",
+        "on the march",
+        "first may I ask",
+        "the sun is out",
+        "1点5米",
+    ],
 )
 def test_what_only_looks_like_a_time(text):
     assert read(text).period is None
 
 
-@pytest.mark.parametrize("text", ["2月30日", "2026-13-01", "01/02/2026", "9999-12-31"])
+@pytest.mark.parametrize("text", ["2月30日", "2026-13-01", "01/02/2026", "9999-12-31", "25/5/20"])
 def test_an_impossible_or_ambiguous_date_is_not_guessed(text):
     assert (read(text).period, read(text).unclear_date) == (None, text)
 
@@ -85,6 +105,13 @@ def test_an_impossible_or_ambiguous_date_is_not_guessed(text):
         ("前一天", "07-11 07-12"),
         ("the day after", "07-13 07-14"),
         ("15号呢", "07-15 07-16"),
+        ("two days before that", "07-10 07-11"),
+        ("a week later", "07-19 07-20"),
+        ("a month earlier", "06-12 06-13"),
+        ("往前两天", "07-10 07-11"),
+        ("那天的前一天", "07-11 07-12"),
+        ("再往后推三天", "07-15 07-16"),
+        ("三天前", "08-16 08-17"),
     ],
 )
 def test_days_follow_the_one_last_spoken_of(text, period):

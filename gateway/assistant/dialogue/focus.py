@@ -10,7 +10,7 @@ from gateway.assistant.understanding.clauses import Clause
 from gateway.assistant.understanding.features import has_cue
 from gateway.assistant.understanding.periods import Period
 from gateway.assistant.understanding.script import any_of, plain
-from gateway.assistant.understanding.slots import Slots
+from gateway.assistant.understanding.slots import ELLIPSIS, Slots
 
 ABOUT_ONE_POINT = frozenset({"reading", "reading_at", "trend", "forecast", "position"})
 ABOUT_THE_SITE = ABOUT_ONE_POINT | {"risk", "health", "alerts", "similar_cases", "weather"}
@@ -40,8 +40,11 @@ _NEW_SUBJECTS = (
     "who",
 )
 _TERSE = 16
+_UNLIKELY = 0.5
 _ALERT_ID = re.compile(r"(?<![\w.-])[\w.]+-\d{4,}(?![\d-])", re.ASCII)
 _READS = any_of("读数|数值|多少|reading|value")
+_PRONOUN = any_of("它|its?|it's|there")
+_THE_OTHER_ONE = any_of("另外?一|other (?:one|slope|point)")
 _A_MOMENT = 300
 
 
@@ -89,14 +92,9 @@ def resolve(
     clause: Clause, slots: Slots, focus: Focus, now: float, *, joined: bool, strange: bool
 ) -> Request:
     """`joined`: it is a sentence's second half. `strange`: it may name a place in unknown words."""
-    if slots.ordinal is not None and len(focus.several) > 1 and not slots.points:
-        slots = replace(slots, points=(focus.several[slots.ordinal],), every_point=False)
+    slots = _with_points_referred_to(clause, slots, focus)
     continues = (slots.fragment and _continues(slots, focus)) or _fills_the_gap(clause, slots, focus)
-    intent = _continued_intent(slots, focus) if continues else _own_intent(clause, slots)
-    if continues and (_READS.search(clause.masked) and intent not in ("reading_at", "weather")):
-        intent = "reading"
-    if continues and "比" in clause.masked and slots.periods:
-        intent = "trend"
+    intent = _continued_intent(clause, slots, focus) if continues else _own_intent(clause, slots, focus)
     same = intent == focus.intent or {intent, focus.intent} == {"reading", "reading_at"}
     if continues and same:
         statistic = slots.statistic or (None if slots.now else focus.statistic)
@@ -108,12 +106,23 @@ def resolve(
     leans = (continues and intent in ABOUT_ONE_POINT | {focus.intent}) or slots.points_back
     leans |= joined and intent in ABOUT_THE_SITE - {"alerts", "weather"}
     usual = intent in ABOUT_ONE_POINT or (intent in ("risk", "similar_cases") and len(clause.masked) < _TERSE)
-    names_one = slots.points or slots.unknown_place or slots.every_point
-    if not names_one and ((leans and intent in _CAN_CONTINUE) or (usual and not strange)):
+    elsewhere = strange and not (continues or _PRONOUN.search(clause.masked))
+    if not (slots.names_a_place or elsewhere) and ((leans and intent in _CAN_CONTINUE) or usual):
         slots = replace(slots, points=focus.points, unknown_place=focus.unknown_place)
     return Request(
         intent, focus.question if continues and intent in ("recall", "control") else clause.text, slots
     )
+
+
+def _with_points_referred_to(clause: Clause, slots: Slots, focus: Focus) -> Slots:
+    """ "The first one" and "the other two" are counted from the points last named."""
+    if slots.ordinal is not None and len(focus.several) > 1 and not slots.points:
+        return replace(slots, points=(focus.several[slots.ordinal],), every_point=False)
+    if slots.others and focus.points:
+        of_two = _THE_OTHER_ONE.search(clause.masked) and len(focus.several) > len(focus.points)
+        others = focus.several if of_two else slots.others
+        return replace(slots, points=tuple(point for point in others if point not in focus.points))
+    return slots
 
 
 def _alert_meant(text: str, intent: str, slots: Slots, focus: Focus) -> str | None:
@@ -131,7 +140,7 @@ def _alert_meant(text: str, intent: str, slots: Slots, focus: Focus) -> str | No
 
 def _fills_the_gap(clause: Clause, slots: Slots, focus: Focus) -> bool:
     """Any sentence that gives what was asked for, and brings no subject of its own."""
-    gives = slots.points or slots.unknown_place or slots.periods
+    gives = slots.names_a_place or slots.periods
     return bool(focus.pending and gives) and not any(has_cue(name, clause.masked) for name in _NEW_SUBJECTS)
 
 
@@ -141,20 +150,29 @@ def _continues(slots: Slots, focus: Focus) -> bool:
     return focus.intent in _CAN_CONTINUE
 
 
-def _continued_intent(slots: Slots, focus: Focus) -> str:
+def _continued_intent(clause: Clause, slots: Slots, focus: Focus) -> str:
     intent = focus.intent or "reading"
+    if "比" in clause.masked and slots.periods:
+        return "trend"
     if slots.quantity in _INTENT_OF_QUANTITY:
         return _INTENT_OF_QUANTITY[slots.quantity]
-    if slots.quantity and intent not in ("reading", "reading_at"):
+    # "How much?" after a question on rain is still about rain, but after one on the weather it is not.
+    of_rain = intent == "weather" and focus.quantity and "多少" in clause.masked
+    reads = _READS.search(clause.masked) and not of_rain
+    if (slots.quantity or reads) and intent != "reading_at":
         return "reading"
     if slots.now and (intent == "reading_at" or not slots.points_back):
         return "reading"
     return "reading_at" if slots.periods and intent in ("risk", "forecast", "similar_cases") else intent
 
 
-def _own_intent(clause: Clause, slots: Slots) -> str:
-    if slots.fragment and clause.intent not in ABOUT_THE_SITE and (slots.points or slots.unknown_place):
+def _own_intent(clause: Clause, slots: Slots, focus: Focus) -> str:
+    of_a_place = slots.points or slots.unknown_place or (slots.points_back and focus.points)
+    if slots.fragment and clause.intent not in ABOUT_THE_SITE and of_a_place:
         return _INTENT_OF_QUANTITY.get(slots.quantity or "", "reading")
+    bare = clause.follows_up or clause.confidence < _UNLIKELY or clause.intent == "other"
+    if focus.intent == "recall" and bare and ELLIPSIS.search(clause.masked):
+        return "recall"  # As in "and the tripod?".
     return clause.intent
 
 

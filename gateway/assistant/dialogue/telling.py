@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from gateway.assistant.remembering.amending import amended
 from gateway.assistant.remembering.profile import asked_keys
 from gateway.assistant.remembering.statements import (
     SWITCHES,
@@ -32,12 +33,14 @@ _PLAUSIBLE = 0.02
 _SURE_WITH_SIGN, _SURE_WITHOUT = 0.4, 0.8
 
 
-def corrects(text: str) -> bool:
+def corrects(text: str, told: str) -> bool:
     """Whether it puts right what the user has just told."""
     statement = read_statement(text, lambda _: False)
     rest = plain(statement.whole)
     if not rest or any(has_cue(name, rest) for name in ("ask", "drop", "request", "value")):
         return False
+    if statement.changes and amended(told, statement.rest):
+        return True
     attribute = read_attribute(text)
     return statement.corrects or is_correction(text) or bool(attribute and not attribute.subject)
 
@@ -46,7 +49,8 @@ def by_its_form(clause: Clause, is_strange: Callable[[str], bool]) -> Clause:
     statement = read_statement(clause.text, is_strange)
     if _plainly_tells(clause, statement):
         return clause._replace(scores=clause.scores | {"remember": 1.0})
-    if clause.intent in ("other", "remember") and has_cue("ask", clause.masked) and asked_keys(clause.masked):
+    asks = has_cue("ask", clause.masked) or (has_cue("request", clause.masked) and not statement.profile)
+    if clause.intent in ("other", "remember") and asks and asked_keys(clause.masked):
         return clause._replace(scores=clause.scores | {"recall": 1.0})
     if clause.intent == "remember" and _OPEN_QUESTION.search(clause.masked) and not statement.profile:
         return clause._replace(scores=clause.scores | {"remember": 0.0, "recall": clause.confidence})

@@ -32,7 +32,7 @@ _NOT_A_NAME = any_of(
 _WORD = r"[^\W\d_][\w'.-]*"
 _NAME_EN = (
     rf"(?P<value>{_WORD}(?: (?!(?:and|from|the|i|i'm|on|at|in|for|now|please|not|instead|here|by|today"
-    rf"|btw)\b){_WORD}){{0,2}})"
+    rf"|btw|speaking)\b){_WORD}){{0,2}})"
 )
 _NAME_ZH = (
     r"(?P<value>(?!什么|啥|谁|哪)[^\s,。的]{1,12}?)(?:就[行好可成]以?了?|好了|即可|[吧啊呀哈哦了]|$"
@@ -53,7 +53,7 @@ _NAMING = _patterns(
     ("nickname", rf"(?<!别再)(?<!别)(?:[叫喊]|称呼)我(?:为|做|作)? ?{_NAME_ZH}"),
     (
         "nickname",
-        r"\b(?:call me|address me as|refer to me as|i go by) (?P<value>unit \w+"
+        r"\b(?:calls? me|address me as|refer to me as|i go by) (?P<value>unit \w+"
         rf"|{_NAME_EN.replace('?P<value>', '?:')})",
     ),
     (
@@ -75,7 +75,7 @@ _INTRODUCING_ZH = re.compile(
 )
 _INTRODUCING_EN = re.compile(
     rf"^(?:i'?m|i am|this is)(?: actually)? {_NAME_EN}(?P<more> .+)?$"
-    r"|^(?P<first>\w+) here$",
+    r"|^(?P<first>\w+) (?:here|speaking)$",
     re.I,
 )
 _ABOUT_ME = _patterns(
@@ -128,10 +128,17 @@ _ABOUT_ME = _patterns(
         r"| arrived| up| over| down)* (?P<value>(?:at|on|in|by|near|to) (?!nights|days|duty|call|leave"
         r"|holiday|shift|the \w+ shift).+)",
     ),
+    ("place", r"^(?:现在|已经|刚)+[走爬转来]?到了?(?P<value>.*[坡顶脚台].*)"),
+    (
+        "place",
+        r"^(?:i'?m |just |now )*(?:walk(?:ed|ing)|head(?:ed|ing)|climb(?:ed|ing)|arrived|got|on my way)"
+        r"(?: over| up| down| across| a?round| back)* (?P<value>(?:to|at) .+)",
+    ),
     (
         "unit",
         r"(?:以后|今后|喜欢|习惯|平时|一般|通常|usually|normally|都|请|一律|prefer|always|from now on|like"
-        r"|want|^use).*?(?P<value>毫米|厘米"
+        r"|want|^use|[换改][回用]|还是|back to|switch to|stick to).*?"
+        r"(?<![\d一二两三四五六七八九十半几多毫厘])(?<!\d )(?P<value>毫米|厘米"
         r"|公分|\bmm\b|\bcm\b|millimet|centimet|米|\bmet(?:re|er)s)",
     ),
     ("unit", r"(?P<value>\bmm\b|\bcm\b|millimet|centimet).*from now on"),
@@ -159,7 +166,7 @@ _ASKING = [
             "|我是(?:谁|哪[个位](?![^不吗呢啊]))|[认记]得我(?:[吗不么没呢 ?]|$)|认识我"
             "|my (?:full |first |last |real |sur)?n[am]{2}e|who am i|who i am|(?:remember|know"
             "|recogni[sz]e) me|who (?:is )?this is"
-            "|who (?:are you|you're|you are) (?:talking|speaking)|am i called"
+            "|who (?:are you|you're|you are|ur) (?:talking|speaking)|am i called"
         ),
     ),
     (

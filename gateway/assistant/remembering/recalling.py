@@ -26,7 +26,9 @@ THE_CONVERSATION = any_of("聊|对话|会话|conversation|chat|we (?:\\w+ )?talk
 _MY_QUESTION = any_of("问了|问的|问过|问题是|[上前]一[句个]|(?:i|just) (?:ask|asked)|question")
 _JUST_SAID = any_of("刚|上一|最后|just|last")
 _FIRST = any_of("第一|最[开早先]|开始|first")
-_YOUR_ANSWER = any_of("你(?:刚才|刚刚)?说|再说一遍|重复|repeat|you (?:just )?sa(?:y|id)")
+_YOUR_ANSWER = any_of(
+    "你(?:刚才|刚刚)?说|再说一遍|重复|repeat|(?:say|come) (?:that )?again|you (?:just )?sa(?:y|id)"
+)
 _A_SECRET = any_of(
     "密码|口令|密钥|身份证|银行卡|卡号|pass(?:word|code)|pin|api key|token|(?:card|id) number"
     "|(?:bank|credit|id) card"
@@ -42,6 +44,7 @@ _GENERAL = (
     "列 出 来 出来 列出 所 所有 全 部 全部 些 念 看 知 道 知道 解 东 西 让 过 everyth list show read back"
     " far file save store ask got detail data info person profil memori 个 人 个人 资 料 资料 忆"
 )
+_NAMES = ("name", "nickname")
 _LISTED = 30
 
 
@@ -50,7 +53,7 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
     if keys := asked_keys(text):
         return _from_profile(site, shelf, request, keys)
     about_talk = _MY_QUESTION.search(text) or _YOUR_ANSWER.search(text) or THE_CONVERSATION.search(text)
-    if about_talk and not (asked.things or asked.places):
+    if about_talk and not (asked.things or shelf.topic(request.text).places):
         return _from_conversation(site, text, short_term())
     if is_general(asked):
         return _listing(site, shelf, text, asked)
@@ -58,7 +61,7 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
     secret = _A_SECRET.search(text)
 
     def eligible(item: Item) -> bool:
-        if item.data.get("key") in ("name", "nickname") or (secret and secret[0] not in plain(item.text)):
+        if item.data.get("key") in _NAMES or (secret and secret[0] not in plain(item.text)):
             return False
         return not mine or item.user is not None or asked.share_in(shelf.topic(item.text)) > 0.6
 
@@ -103,18 +106,26 @@ def quoted(site: SiteView, shelf: Shelf, items: list[Item]) -> Reply:
     return Reply(lines, [f"memory:{each}" for each in ids], items=ids, off_record=temporary, told=list(lines))
 
 
-def related_notes(site: SiteView, shelf: Shelf, request: Request) -> Reply | None:
-    """What people told that answers a question that was taken for another kind."""
+def related_notes(site: SiteView, shelf: Shelf, request: Request, *, last_resort: bool) -> Reply | None:
+    """What people told that answers a question that was taken for another kind.
+
+    Beside a tool's answer a note must fit closely. As the `last_resort`, it is judged as in a recall.
+    """
     asked = question_topic(shelf, request)
     if not asked.words:
         return None
 
     def bears_on_it(item: Item) -> bool:
-        return asked.share_in(shelf.topic(item.text)) > 0.2 and not A_MEASUREMENT.search(plain(item.text))
+        told = shelf.topic(item.text)
+        # Somebody's figure may answer for a crack or a fence, but never for a sensor.
+        unsensed = last_resort or (asked.things & told.things) - {"sensor", "gauge"}
+        if A_MEASUREMENT.search(plain(item.text)) and not unsensed:
+            return False
+        return asked.share_in(told) > 0.2 or (last_resort and item.data.get("key") not in _NAMES)
 
     # The classifier has just embedded this very string, so the search costs no second run.
     found = shelf.find(shelf.interpreter.as_embedded(request.text), asked, bears_on_it)
-    items = [match.item for match in found if match.words >= 0.5 or match.score >= 0.7]
+    items = [match.item for match in found if last_resort or match.words >= 0.5 or match.score >= 0.7]
     return quoted(site, shelf, items) if items else None
 
 
@@ -135,7 +146,7 @@ def _from_profile(site: SiteView, shelf: Shelf, request: Request, wanted: list[t
         facts = [fact for key in keys if (fact := shelf.fact(key))]
         if passing and keys[0] == passing:
             continue
-        if facts and keys[0] in ("name", "nickname"):
+        if facts and keys[0] in _NAMES:
             lines = [site.say(f"recall.{fact.key}", value=fact.value) for fact in facts]
             shelf.focus.told = [facts[0].id]
             replies.append(
@@ -165,7 +176,8 @@ def _from_conversation(site: SiteView, text: str, held: ShortTerm) -> Reply:
     if not questions:
         return unanswered(site.say("recall.no_conversation"))
     if _YOUR_ANSWER.search(text) and held.rounds:
-        lines = [site.say("recall.my_answer", when=site.when(held.rounds[-1].time)), held.rounds[-1].answer]
+        said = held.rounds[0 if _FIRST.search(text) and not held.summary else -1]
+        lines = [site.say("recall.my_answer", when=site.when(said.time)), said.answer]
     else:
         one = _MY_QUESTION.search(text) and not EVERYTHING.search(text)
         chosen = (questions[:1] if _FIRST.search(text) else questions[-1:]) if one else questions[-_LISTED:]

@@ -24,7 +24,8 @@ _KEEP = _words(
 )
 _FOR_NOW = _words(
     "(?:[就只仅]在?|仅限)?(?:这一?次|本次|这回|这轮|这个|当前|本轮)(?:对话|聊天|会话)[里中内]?(?:有效)?|(?:临时|暂时)(?=[记叫喊用]|先)|^(?:这[次回]|今[天晚])先"
-    "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?|(?:聊完|下次|回头|用完)就?(?:忘|不用记)[了掉]?|[别不]用?(?:存档|保存)"
+    "|[不别][用要必]?(?:长期|永久|一直|长久)(?:记住?|保存|存|留)着?"
+    "|(?:聊完|下次|回头|用完|以后)就?(?:忘|不用[记留])[了掉]?|[别不]用?(?:存档|保存|[记存留]到(?:以后|下次))"
     "|(?:just |only )?(?:for|in|during) (?:this|the current|the rest of this) (?:chat|conversation"
     "|session)(?: only)?"
     "|(?:just |only )?for (?:now|the time being|the moment)|temporar(?:il)?y(?: note)?|this (?:chat"
@@ -33,33 +34,42 @@ _FOR_NOW = _words(
     "| permanently| for good| afterwards| next time| later| after this|$)"
 )
 _OPENING = _words(
-    "^(?:[你您]好|[早晚]上好|早|good (?:morning|afternoon|evening)|大家好|哈喽|嗨|喂|对了|哦|噢|嗯|那个(?= )"
+    "^(?:(?:[你您]|[早晚]上|[上下]午|大家)好[啊呀哈]?|早(?![上晨班饭餐会])|good (?:morning|afternoon|evening)"
+    "|(?:morning|afternoon|evening)(?: all)?(?=[,.!])|yo|sup|hiya|g'day|howdy"
+    "|哈喽|嗨|喂|对了|哦|噢|嗯|那个(?= )"
     "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|(?:hi|hello|hey) there|hi|hello|hey|oh|ok|btw|fyi|also"
     "|and|heads up|by the way)"
 )
 _CORRECTING = _words(
-    "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等等"
-    "|(?:我|刚才|刚刚|之前)*[说记搞弄打写]错了|其实|不(?=[ ,])"
-    "|no wait|wait|no(?=,)|sorry|oops|correction|update|actually|my (?:mistake|bad)|i was wrong"
-    "|scratch that|i meant?)"
+    "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等[等下]|等一下"
+    "|(?:我|刚才|刚刚|之前|还是|又)*[说记搞弄打写]错了|其实|不(?=[ ,])"
+    "|(?:我的?)?名字[打写记说]错了?|口误|手滑|typo|it'?s spel(?:led|t)|nah|nope|whoops"
+    "|no wait|wait|no(?=,| sorry| i mean)|sorry|oops|correction|update|actually|my (?:mistake|bad)"
+    "|i was wrong|scratch that|i meant?)"
 )
+_CLOSING = re.compile(r",? (?:actually|btw|by the way|tho|with(?:out)? (?:an?|the|one|two) [a-z]'?s?)$", re.I)
 _CHANGED = any_of(
-    "换[了成到为人]|改[了成到为在用由]|[挪搬移调][到了去]|推迟|提前|延[到期]|走了|postponed|pushed|gone|left|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
+    "换[了成到为人]|^改|改[了成到为在用由周星礼明后下\\d]|交给|推到|shifted|quit|handed"
+    "|[挪搬移调][到了去]|推迟|提前|延[到期]|走了|postponed|pushed|gone|left|变[了成更]|现在|以后|不再|不是|应该是|接[手替管]|新的"
     "|now|moved|changed|instead|no longer|not|new|replaced|took over|takes over|taken over|switched"
     "|rescheduled|wrong|should be|错了"
 )
 SWITCHES = any_of(
     "[改换][成为用到去在由]|[挪搬移][到去]|推迟|提前|延[到期]|postponed|pushed (?:back )?to|以后[去用找]"
     "|现在[是在放去用找归]"
-    "|(?:switched|changed|moved) to|now (?:use|go)s?|(?:is|are) now|instead"
+    "|(?:switched|changed|moved|shifted|relocated)(?: [^,]{1,40})? to"
+    "|now (?:use|go)s?|(?:is|are) now|instead"
 )
 _OLD_VALUE = re.compile(
     r"(?:不再?是|不叫|不在)[^,。 ]{1,14}?了?[, ]*而?(?=(?:现在|应该)?(?:是|叫|在|改|换))"
     r"|[, ]*而?不是[^,。]{1,14}$|[从由][^,。]{1,14}?(?=[改换挪搬移调变][成到为])"
-    r"|,? (?:and )?(?:not|instead of|rather than|replacing) [^,.]{1,30}$|(?<=is )(?:not"
-    r"|no longer) [^,]{1,30}, (?:it'?s|but) (?:now )?"
+    r"|,? (?:and )?(?:not|instead of|rather than|replacing) [^,.]{1,30}$"
+    r"|(?<=is )(?:not|no longer) [^,]{1,30}, but (?:now )?"
     r"|(?:(?<=changed )|(?<=moved )|(?<=switched ))from .{1,30}? (?=to )",
     re.IGNORECASE,
+)
+_NO_LONGER = re.compile(
+    r"(?:'s not| is not| isn'?t|(?:'s| is) no longer) [^,]{1,40}, (?:it'?s|it is)(?: now)? ", re.IGNORECASE
 )
 _CHANGE_THEN_VALUE = re.compile(
     r"(?:换人?|改|变|挪地方)了[, ]*(?:现在|新的|以后)?(?=[是在放叫改换]|\d)"
@@ -72,11 +82,12 @@ _RELATION = re.compile(
     re.IGNORECASE,
 )
 _NO_SUBJECT = re.compile(
-    r"^(?:应该|其实|现在|那个?|它)*(?:[放在是叫]+|[改换][成到为])|^(?:it'?s|it is|it was|that'?s"
-    r"|make (?:it|that)|it should be)(?: now)? ",
+    r"^(?:应该|其实|现在|那个?|它)*(?:[放在是叫]+|[改换][成到为])"
+    r"|^(?:(?:it|that)(?:'?s| has| was)?(?: been)? (?:moved|changed|shifted|pushed) to|it'?s|it is|it was"
+    r"|that'?s|make (?:it|that)|it should be)(?: now)? ",
     re.I,
 )
-_PIECES = re.compile(rf"[,;。!]+ ?|\. |(?<=[{HAN}]) (?=[{HAN}])| and (?=i\b|i'm|my )| - ", re.IGNORECASE)
+_PIECES = re.compile(rf"[,;。!]+ ?|\. |(?<=[{HAN}]) (?=[{HAN}])| and (?=i\b|i'?m\b|my )| - ", re.IGNORECASE)
 _FIRST_PERSON = _words("^(?:我(?!们)|俺|本人|my|i|i'm|im)")
 _FORGETTING = _words(
     "[把请先那这]|旧的?|原来的?|以前的?|之前的?|[删忘清去][掉除记]?了?|不[用要]记?了|作废|[个条吧]"
@@ -93,9 +104,13 @@ _MY_NEW_NUMBER = re.compile(
 )
 _BARE_VALUE = re.compile(
     r"[^\s,是在]{0,4}\d[\d :-]*[^\s,是在]{0,5}|(?:周|星期|礼拜)[^,是在]{1,4}|[A-Z][a-z]+(?: [A-Z][a-z]+)?"
-    r"|[a-z]+day"
+    r"|[a-z]+day|(?:in|at|on|under|behind|beside|inside|next to) [^,]+"
 )
-_ITS_ME = re.compile(r"^[Ii]t'?s (?=[A-Z][a-z]+(?<!day)(?: [A-Z][a-z]+)?(?:,|$| here| from))")
+_ITS_ME = re.compile(r"^[Ii]t'?s (?=[A-Z][a-z]+(?<!day)(?: [A-Z][a-z]+)?(?:[,.]|$| here| from))")
+_ITS_ME_AFTER_HELLO = re.compile(
+    r"^[Ii]t'?s (?=[A-Za-z]+(?: [A-Z][a-z]+)?(?:[,.]|$| here| from))|^(?=[A-Z][a-z]+ [A-Z][a-z]+,)"
+)
+_GREETING = _words("^(?:hi|hello|hey|yo|hiya|(?:good )?(?:morning|evening))")
 _POLITE_ASKING = re.compile(
     r"^(?:你?能不能|你?能|可以)(?=帮|记)|(?:(?<=记住)了|[, ]*[好行可]以?)?[吗么]\??$|\?$"
 )
@@ -142,9 +157,11 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
     for _ in range(3):
         text, found = _CORRECTING.subn("", _OPENING.sub("", text.strip(_EDGES)).strip(_EDGES))
         corrects |= bool(found)
-    whole = text = text.strip(_EDGES)
+    whole = text = _CLOSING.sub("", text.strip(_EDGES))
     if not corrects:
-        whole = text = _ME_THEN_NAME.sub("我是", _ITS_ME.sub("I'm ", text))
+        its_me = _ITS_ME_AFTER_HELLO if _GREETING.match(said) else _ITS_ME
+        whole = text = _ME_THEN_NAME.sub("我是", its_me.sub("I'm ", text))
+    text = _NO_LONGER.sub(" is now ", text)
     corrects |= text.lower().startswith(("不是", "not "))
     changes = corrects or bool(_CHANGED.search(plain(text)))
     if corrects or re.search(

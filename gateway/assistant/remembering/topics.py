@@ -17,13 +17,38 @@ _FRAME = any_of(
     "|之前|刚才|刚刚|上[次回]|原来|以前|现在|目前|后来|关于|有关|[那这][一]?[条个句]|的事|事情|记录|笔记|备[注忘]|信息|情况|东西|一下|帮我|告诉我|请"
     "|[放搁存]?在?(?:哪|什么地方|啥地方)[里儿个位家天些]?|[放搁]在?|位置|地方|什么时候|啥时候|时间|多少|谁|几[点号]?|叫|[删忘清去抹][掉除了记]?|不[用要]|别|说"
     "|remind|remember|recall|forget|delete|remove|erase|drop|tell|told|say|said|mention\\w*|noted?s?|earlier|now|thing|stuff"
-    "|kept|keep|stored?(?= |$)(?<!the store)|located|find|lives?|know|anything|one|bit|time|day|name|go"
-    "|need|up|out"
+    "|kept|keep|stored?(?= |$)(?<!the store)|located|find|lives?|know|anything|one|bit|time|day|name|called"
+    "|go|need|up|out"
 )
 _PERSON = re.compile(
     r"[老小][王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁邓韩冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈谭邱范秦唐许廖]"
 )
+_OWNER = re.compile(
+    r"\b(?!(?:what|who|where|when|how|it|that|there|let|he|she|site|\w+day)')([a-z]+)'s [a-z]"
+)
 _PROPER_NOUN = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
+_WHICH = [
+    re.compile(r"\b(?P<noun>[a-z]{3,}) (?:no\.? ?|#)?(?P<mark>\d{1,3}|[b-h]|a(?= is|\W*$))(?![\w:.'])"),
+    re.compile(
+        r"\b(?P<mark>upper|lower|top|bottom|front|back|side|left|right|inner|outer) (?P<noun>[a-z]{3,})"
+    ),
+    re.compile(r"(?P<mark>[前后侧正])(?P<noun>门)"),
+    re.compile(r"(?P<mark>[上下])(?P<noun>游)"),
+]
+_QUALIFIERS = frozenset({"#phone", "#spare", "#install", "#replace", "#buy", "#service"})
+_DEEDS = {
+    "#install": "fit",
+    "#replace": "fit",
+    "#service": "fit",
+    "#calibrate": "calibrate",
+    "#clean": "clean",
+}
+_WANTS_A_NAME = re.compile(
+    r"(?<!的)(?:是谁|是哪[位家]|叫(?:啥|什么)(?:名字?)?)(?:来着)?\W*$"
+    r"|^who(?:'?s| is) (?:the|my|our) \w+(?: \w+)?\W*$"
+    r"|^what(?:'?s| is) (?:the|my|our) [\w ]+(?: called|'s name)\W*$"
+)
+_SAME_NAME = 0.55
 _NUMBERED_THING = re.compile(r"\d+号(?=[\u4e00-\u9fff])")
 
 
@@ -33,8 +58,14 @@ class Topic(NamedTuple):
     things: frozenset[str]
     labels: frozenset[str]
     """People and numbered things, which tell one of a kind from another."""
+    owners: frozenset[str]
+    """Those of whom it speaks by name, as in "Omar's number"."""
+    which: dict[str, set[str]]
+    """For a noun, the words that say which one: "pump B", "bench 2", "upper gate"."""
     words: dict[str, float]
     """Each term with its weight."""
+    wants_a_name: bool
+    """It asks who or what one named thing is, so a note on a thing much like it is no answer."""
     literal: frozenset[str]
     """Its terms before synonyms took their place, so that 网子 still finds 防护网."""
     text: str
@@ -47,9 +78,40 @@ class Topic(NamedTuple):
         return found / sum(self.words.values()) if self.words else 0.0
 
     def rules_out(self, note: "Topic") -> bool:
-        """Whether a note is about another slope, thing or person than this question."""
-        pairs = ((self.places, note.places), (self.things, note.things), (self.labels, note.labels))
-        return any(asked and told and not asked & told for asked, told in pairs)
+        """Whether a note is about another slope, thing, person or deed than this question."""
+        pairs = (
+            (self.places, note.places),
+            (self.things, note.things),
+            (self.labels, note.labels),
+            (self._deeds, note._deeds),
+        )
+        if any(asked and told and not asked & told for asked, told in pairs):
+            return True
+        if self.is_another_than(note) or (self.owners and not any(each in note.text for each in self.owners)):
+            return True
+        if self.wants_a_name and self._subject.words and self._subject.share_in(note) < _SAME_NAME:
+            return True
+        # A spare aerial and a spare battery share only the word that says least about either.
+        shared = {word for word in self.words if word in note.words or word in note.literal}
+        return bool(shared and shared <= _QUALIFIERS and self._subject.words and note._subject.words)
+
+    def is_another_than(self, other: "Topic") -> bool:
+        return any(not marks & other.which.get(noun, marks) for noun, marks in self.which.items())
+
+    def of_anyone_anywhere(self) -> "Topic":
+        return self._replace(labels=frozenset(), owners=frozenset(), places=frozenset(), which={})
+
+    @property
+    def _subject(self) -> "Topic":
+        """Its things and its own words, without what is asked of them. A lone character names nothing."""
+        own = {
+            word: weight for word, weight in self.words.items() if word[0] != "#" or word[1:] in self.things
+        }
+        return self._replace(words=own if any(len(word) > 1 for word in own) else {})
+
+    @property
+    def _deeds(self) -> frozenset[str]:
+        return frozenset(_DEEDS[word] for word in self.words if word in _DEEDS)
 
 
 @cache
@@ -57,6 +119,14 @@ def _synonyms() -> list[tuple[str, bool, re.Pattern[str]]]:
     lines = Path(__file__).with_name("synonyms.txt").read_text("utf-8").splitlines()
     entries = (line.partition(": ") for line in lines if not line.startswith("#"))
     return [(name.split()[-1], name.startswith("thing "), any_of(words)) for name, _, words in entries]
+
+
+def _which(text: str) -> dict[str, set[str]]:
+    marks: dict[str, set[str]] = {}
+    for match in (match for pattern in _WHICH for match in pattern.finditer(text)):
+        for noun in terms(match["noun"]):
+            marks.setdefault(noun, set()).add(match["mark"])
+    return marks
 
 
 def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
@@ -69,6 +139,7 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
         if count:
             words[f"#{name}"] = 1.5 if is_thing else 0.4 if name == "fetch" else 1.0
             things |= {name} if is_thing else set()
+    owners = frozenset((*_PERSON.findall(placeless), *_OWNER.findall(text)))
     text = _FRAME.sub(" ", text)
     words |= dict.fromkeys(meanings_in(text), 0.7)
     # A Chinese word gives its characters and their pairs, so each counts for less than an English word.
@@ -80,7 +151,10 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
         places,
         frozenset(things),
         frozenset(labels),
+        owners,
+        _which(placeless),
         words,
+        _WANTS_A_NAME.search(placeless) is not None,
         frozenset(terms(placeless)),
         " ".join(placeless.split()).lstrip("的"),
     )

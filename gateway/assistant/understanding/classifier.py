@@ -1,5 +1,6 @@
 """Scores a clause for each intent, with weights that `training` fitted to the examples."""
 
+import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -18,11 +19,14 @@ INTENTS = (
 )  # fmt: skip
 ASIDE = "aside"
 """A clause that only gives background, such as "the boss is asking"."""
-LABELS = (*INTENTS, ASIDE)
+FOLLOW_UP = "follow_up"
+"""A clause that repeats the last question for another point or day, such as "ok, now do east"."""
+LABELS = (*INTENTS, ASIDE, FOLLOW_UP)
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 PROBE = "北坡现在的距离是多少"
 _SAME_MODEL = 0.9
+_LONG_WORD = re.compile(r"\b[a-z]{5,20}\b")
 
 Vector = NDArray[np.float32]
 Embed = Callable[[str], Vector]
@@ -62,13 +66,27 @@ class Classifier:
             return self.quick(text)
         return _shares(self._sparse("full", text) + self._embed(spoken(text)) @ self._weights["dense"])
 
+    def respelled(self, text: str) -> str:
+        """With two swapped letters put back, where that makes an unknown word a known one."""
+
+        def mended(match: re.Match[str]) -> str:
+            word = match[0]
+            swaps = (word[:n] + word[n + 1] + word[n] + word[n + 2 :] for n in range(1, len(word) - 1))
+            spellings = [word, *swaps]
+            return spellings[int(self._known(spellings).argmax())]
+
+        return _LONG_WORD.sub(mended, text)
+
     def has_strange_name(self, text: str) -> bool:
         """Whether it holds a word that no example does, or opens with a run of characters that none does."""
         words = tokens(text)
+        if not self._known([word for word in words if len(word) > 3]).all():
+            return True
         pairs = [f"{a} {b}" for a, b in pairwise(words[:3]) if has_han(a) and has_han(b)]
-        strange = ~self._rows(np.array([hashed(each) for each in (*words, *pairs)], np.uint32))[1]
-        unknown_word = any(new and len(word) > 3 for word, new in zip(words, strange, strict=False))
-        return unknown_word or (len(pairs) == 2 and bool(strange[-2:].all()))
+        return len(pairs) == 2 and not self._known(pairs).any()
+
+    def _known(self, found: list[str]) -> NDArray[np.bool_]:
+        return self._rows(np.array([hashed(each) for each in found], np.uint32))[1]
 
     def _rows(self, hashes: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         rows = np.searchsorted(self._hashes, hashes) % len(self._hashes)

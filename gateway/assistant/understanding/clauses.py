@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gateway.assistant.understanding.classifier import ASIDE, INTENTS, Classifier
+from gateway.assistant.understanding.classifier import ASIDE, FOLLOW_UP, INTENTS, Classifier
 from gateway.assistant.understanding.features import POINT, has_cue, tokens
 from gateway.assistant.understanding.places import Gazetteer
 from gateway.assistant.understanding.script import HAN, any_of, plain
@@ -34,6 +34,7 @@ _SETS_ASIDE = any_of(
 # The two things that one question compares are not two questions.
 _PAIR_OPENS = re.compile(r"\b(?:between|compare|both)\b(?!.* and )")
 _PAIR_CLOSES = re.compile("区别|差别|不同|关系|一回事|哪个")
+_FOLLOWS_UP = 0.5
 _MOST_CUTS = 12
 _WORTH_EMBEDDING = 0.4
 
@@ -53,6 +54,10 @@ class Clause(NamedTuple):
     def confidence(self) -> float:
         return self.scores[self.intent]
 
+    @property
+    def follows_up(self) -> bool:
+        return self.scores[FOLLOW_UP] > _FOLLOWS_UP
+
 
 class Splitter:
     def __init__(self, classifier: Classifier, places: Gazetteer) -> None:
@@ -63,7 +68,7 @@ class Splitter:
         """One clause, or two with different intents. It costs three embeddings at most."""
         masked = self.mask(text)
         whole = Clause(text, masked, self._classifier.score(masked))
-        cuts = () if as_one else self._cuts(text)
+        cuts = () if as_one or whole.follows_up else self._cuts(text)
         options = [(_strength(*halves) / needed, needed, halves) for halves, needed in cuts]
         promise, needed, halves = max(options, key=lambda option: option[0], default=(0.0, 0.0, ()))
         if promise >= _WORTH_EMBEDDING:
@@ -74,7 +79,7 @@ class Splitter:
 
     def mask(self, text: str) -> str:
         text = plain(text)
-        return replace_mentions(text, self._places.find(text), POINT)
+        return self._classifier.respelled(replace_mentions(text, self._places.find(text), POINT))
 
     def _cuts(self, text: str) -> Iterator[tuple[tuple[Clause, ...], float]]:
         cuts: dict[tuple[str, str], float] = {}

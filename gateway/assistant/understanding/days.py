@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
+from functools import partial
 from typing import NamedTuple
 
-from gateway.assistant.understanding.script import any_of
+from gateway.assistant.understanding.script import any_of, with_ranks
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = r"(?P<month>january|february|march|april|may|june|july|august|september|october|november|december|"
@@ -14,25 +15,42 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY = r"(?<![\d.:])(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\d:]| ?[ap]m)"
 _YEAR = r"(?:,? (?P<year>\d{4}))?"
 _YEAR_ZH = r"(?:(?P<year>\d{4}|\d\d|[今去前]) ?年 ?)?"
+_WEEKDAY = (
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|weds?|thu(?:rs?)?|fri"
+    r"|(?:(?<=last )|(?<=on ))(?:sat|sun)"
+)
 _WEEK_ZH = r"(?P<back>上*|这|本|下)1?个?(?:周|星期|礼拜)"
+_RANK = r"(?:(?:twenty|thirty)[ -]?)?(?:first|second|third|[a-z]+th)"
+_ANY_MONTH = _MONTH.replace("?P<month>", "?:")
+_RANKED_DAY = any_of(rf"{_RANK} of {_ANY_MONTH}|{_ANY_MONTH} (?:the )?{_RANK}|on the {_RANK}(?=\W*$)")
 _NOT_AN_AMOUNT = r"(?![\d.]| ?(?:m\b|mm|cm|米|毫米|厘米))"
 _DAYS_BACK = {
     "大前[天日晚]": 3,
     "前[天日儿晚夜]|day before yesterday|night before last": 2,
-    "昨[天日儿晚夜早]?|做天|last night|overnight|yeste?r?day|yday": 1,
+    "昨[天日儿晚夜早]?|做天|last night|overnight|yeste?r?day|yest|yday": 1,
     "今[天日儿晚夜早]|today|tonight|this (?=morning|afternoon|evening)": 0,
     "明[天日儿晚早]|tomorrow": -1,
     "后天|day after tomorrow": -2,
 }
 _DAYS_FROM_ANCHOR = {
-    "[前上头]1[天日]|the day before(?! yesterday)|previous day|(?:a|1) day (?:earlier|before)": -1,
-    (
-        "[后下]1[天日]|第2天|次日|隔天|(?:the )?day after(?! tomorrow)|(?:next|following) day"
-        "|(?:a|1) day later"
-    ): 1,
+    "[前上头]1[天日]|(?:the )?day before(?! yesterday)|prev(?:ious)? day": -1,
+    "[后下]1[天日]|第2天|次日|隔天|(?:the )?day after(?! tomorrow)|(?:next|following) day": 1,
     "同1?[天日]|那1?天|当[天日时]|这1?天|(?:同样|相同|1样|同1?个?|刚才|那个|这个)的?(?:那个)?(?:日期|日子|时间|时候)"
     "|(?:日期|日子|时间)(?:[跟和同与还就也].{0,6})?(?:1样|不变|相同|照旧|同上|那个|刚才的?)"
     "|(?:same|that) (?:day|date|time|period)(?: as (?:before|just now|earlier))?|back then": 0,
+}
+_STEP = r"(?P<count>\d{1,3}|an?) ?个?(?:more )?(?P<unit>[天日周月年]|星期|礼拜|(?:day|week|month|year)s?)"
+_THAT = r"(?= that| then|\W*$)"
+# Steps from the day last spoken of, each with its direction.
+STEPS = {
+    rf"(?:[那当]天|它)?(?:再?[往向]前|[提再之]前|再?早|倒回去?)[推翻挪数的]?{_STEP}": -1,
+    rf"(?:[那当]天|它)的?前{_STEP}": -1,
+    rf"(?:[那当]天|它)?(?:再?[往向]后|再?晚|[之再的]后)[推翻挪数的]?{_STEP}": 1,
+    rf"前{_STEP}的?(?:同1|[那这]1?)天": -1,
+    rf"{_STEP} (?:earlier|prior|before{_THAT})": -1,
+    rf"back {_STEP}": -1,
+    rf"{_STEP} (?:later|after{_THAT})": 1,
+    rf"forward {_STEP}": 1,
 }
 _HOLIDAYS = {"元旦|new year'?s day": (1, 1), "劳动节": (5, 1), "国庆节?": (10, 1), "christmas": (12, 25)}
 
@@ -58,6 +76,7 @@ _Rule = Callable[[re.Match[str], _Today], Days | None]
 def find_days(text: str, today: date, anchor: date | None) -> tuple[list[Days], str]:
     """The days that a text with digits names, in its order, and the text with them blanked."""
     found: list[tuple[int, Days]] = []
+    text = _RANKED_DAY.sub(lambda match: with_ranks(match[0]), text)
     for pattern, rule in _RULES:
         for match in pattern.finditer(text):
             earlier = [days.first for at, days in sorted(found) if at < match.start()]
@@ -68,7 +87,7 @@ def find_days(text: str, today: date, anchor: date | None) -> tuple[list[Days], 
             if days:
                 found.append((match.start(), days))
             text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
-    named = [days for _, days in sorted(found)]
+    named = list(dict.fromkeys(days for _, days in sorted(found)))
     if len(named) == 2 and sorted(each.length >= 365 for each in named) == [False, True]:
         part, year = sorted(named, key=lambda each: each.length)  # As in "20 May, in 2025".
         if (part.first.month, part.first.day) != (2, 29):
@@ -105,6 +124,10 @@ def _year_last(match: re.Match[str], now: _Today) -> Days:
     if low != high and high <= 12:
         raise ValueError(match[0])
     return Days(date(_year(match[3], now.today), low, high))
+
+
+def _unclear(match: re.Match[str], _: _Today) -> Days:
+    raise ValueError(match[0])
 
 
 def _day_of_month(match: re.Match[str], now: _Today) -> Days:
@@ -161,6 +184,16 @@ def _whole_year(match: re.Match[str], now: _Today) -> Days:
     return Days(first, (first.replace(year=first.year + 1) - first).days)
 
 
+def _step(way: int, match: re.Match[str], now: _Today) -> Days | None:
+    if now.anchor is None:
+        return None
+    count, unit = way * (int(match["count"]) if match["count"].isdigit() else 1), match["unit"][0]
+    if unit in "月m年y":
+        month = _months_back(now.anchor, -count * (12 if unit in "年y" else 1))
+        return Days(month.first.replace(day=now.anchor.day))
+    return Days(now.anchor + timedelta(count * (1 if unit in "天日d" else 7)))
+
+
 def _fixed_rules() -> Iterator[tuple[str, _Rule]]:
     def from_today(back: int) -> _Rule:
         return lambda _, now: Days(now.today - timedelta(back))
@@ -171,6 +204,7 @@ def _fixed_rules() -> Iterator[tuple[str, _Rule]]:
     def holiday(month: int, day: int) -> _Rule:
         return lambda _, now: Days(_latest(month, day, None, now))
 
+    yield from ((words, partial(_step, way)) for words, way in STEPS.items())
     yield from ((words, from_anchor(on)) for words, on in _DAYS_FROM_ANCHOR.items())
     # 之前天 and 目前天气 hold 前天 by accident.
     yield from ((f"(?<![目之以当然])(?:{words})", from_today(back)) for words, back in _DAYS_BACK.items())
@@ -180,8 +214,12 @@ def _fixed_rules() -> Iterator[tuple[str, _Rule]]:
 _PART = r"(?P<part>初|底|末|[上中下]旬|中(?!午))?"
 _PATTERNS: list[tuple[str, _Rule]] = [
     (r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)[日号]?", _date),
+    (r"(?<![\d-])(?P<year>20\d\d) (?P<month>\d\d?) (?P<day>\d\d?)(?![\d:点])[日号]?", _date),
+    (rf"(?P<year>\d{{4}}|[今去前])年 ?(?P<month>\d\d?)[-/.](?P<day>\d\d?){_NOT_AN_AMOUNT}[日号]?", _date),
     (r"(?<![\d-])(?P<year>20\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?!\d)", _date),
     (r"(?<!\d)(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?!\d)", _year_last),
+    (r"(?<![\d./-])\d\d?/\d\d?/\d\d?(?![\d/])", _unclear),
+    (rf"(?<![\da-z.:#-])(?P<month>0[1-9])(?P<day>[0-3]\d){_NOT_AN_AMOUNT}[日号]?", _date),
     (rf"{_YEAR_ZH}(?P<month>\d\d?) ?月 ?(?P<day>\d\d?)(?!\d) ?[日号]?", _date),
     (rf"(?:the )?{_DAY} ?(?:of )?{_MONTH}{_YEAR}", _date),
     (rf"{_MONTH} ?(?:the )?{_DAY}{_YEAR}", _date),
@@ -194,13 +232,16 @@ _PATTERNS: list[tuple[str, _Rule]] = [
     ),
     (r"the (?P<day>[0-3]?\d)(?:st|nd|rd|th)", _day_of_month),
     (rf"{_WEEK_ZH}(?P<weekday>[1-6]|[日天](?!气))", _weekday),
-    (r"(?P<back>last |this |next )?(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)", _weekday),
+    (rf"(?P<back>last |this |next )?(?P<weekday>{_WEEKDAY})", _weekday),
     (r"(?P<back>上*|这|本|下)个?周末", _weekend),
     (r"(?P<back>last |this |next )?weekend", _weekend),
     (r"(?P<back>上+|这|本|下)1?个?(?:周|星期|礼拜)", lambda m, now: Days(_monday(m, now), 7)),
-    (r"(?<!the )(?P<back>last|this|next|previous) week", lambda m, now: Days(_monday(m, now), 7)),
+    (r"(?<!the )(?P<back>last|this|next|previous) (?:week|wk)", lambda m, now: Days(_monday(m, now), 7)),
     (rf"{_YEAR_ZH}(?<!\d)(?P<month>1[0-2]|0?[1-9]) ?月份?{_PART}", _named_month),
-    (rf"(?:(?<=in )|(?<=for )|(?<=of )|(?<=since )|(?<=during )|(?!ma[yr]\b)){_MONTH}{_YEAR}", _named_month),
+    (
+        rf"(?:(?<=in )|(?<=for )|(?<=of )|(?<=since )|(?<=during )|(?<!the )(?!ma[yr]\b)){_MONTH}{_YEAR}",
+        _named_month,
+    ),
     (
         rf"(?P<back>上+|这|本|下|(?=月[初底末]))个?月{_PART}",
         lambda m, now: _part_of(_months_back(now.today, _back(m)), m["part"]),

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from gateway.assistant.understanding.days import Days, UnclearDateError, find_days
+from gateway.assistant.understanding.days import STEPS, Days, UnclearDateError, find_days
 from gateway.assistant.understanding.script import any_of, with_digits
 
 _HOUR, _DAY = 3600, 86400
@@ -13,7 +13,8 @@ _UNITS = {
     "分钟|min(?:ute)?s?": 60,
     "小时|钟头|hours?|hrs?|h": _HOUR,
     "天|日|days?|d": _DAY,
-    "周|星期|礼拜|weeks?": 7 * _DAY,
+    "周|星期|礼拜|weeks?|wks?": 7 * _DAY,
+    "fortnights?": 14 * _DAY,
     "月|months?": 30 * _DAY,
     "年|years?": 365 * _DAY,
 }
@@ -22,7 +23,7 @@ _COUNT = rf"(?<![\d.])(?P<count>\d{{1,3}}(?:\.\d)?|{'|'.join(_VAGUE)})"
 _UNIT = rf" ?个?(?P<half>半)?(?P<unit>{'|'.join(_UNITS)})"
 _AGO = any_of(rf"{_COUNT}{_UNIT} ?(?:[之以]?前|ago|back)")
 _RECENT = any_of(
-    r"(?:过去|最近|近|这|前(?!1天)|(?<=the )(?:last|past) (?=week|month|year)|(?:last|past) (?!week|month"
+    r"(?:过去|最近|近|这|前(?!1天)|(?<=the )(?:last|past) (?=week|month|year)|(?:last|past) (?!week|wk|month"
     r"|year)|past )"
     rf"的?(?:{_COUNT}|(?<= )){_UNIT}"
 )
@@ -47,6 +48,9 @@ _PARTS = [
 _RULED_OUT = re.compile(
     r"(?<!是)不是[^,是]{1,12}[, ]*而?(?=是)|, ?(?:不是|not )[^,]{1,16}$|\bnot [^,]{1,16}(?=, | but )"
 )
+_STEPS = [any_of(words) for words in STEPS]
+# All that "sorry, 20" and "不是21 是20" give is a day of the month.
+_BARE_DAY = re.compile(r"^(?:[^\d]{0,12}[ ,是那])?(?P<day>[12]?\d|3[01])(?:st|nd|rd|th)?(?=[呢吧的]?\W*$)")
 _RANGE = re.compile(r"\0 ?(?:到|至|~|-|—|to|until|through) ?\0|between")
 _SINCE = any_of(
     r"since|以来|至今|到现在|到目前|比(?=\0)|[和跟与]\0+相?比|(?:than|compared (?:to|with)) (?=\0)"
@@ -76,9 +80,10 @@ class Timing(NamedTuple):
 def read_timing(text: str, now: float, zone: tzinfo, anchor: Period | None = None) -> Timing:
     """`anchor` is the period last spoken of, which "that day" and "the day before" start from."""
     digits = _RULED_OUT.sub("", with_digits(text))
-    if match := _AGO.search(digits):
+    steps = anchor and any(words.search(digits) for words in _STEPS)
+    if not steps and (match := _AGO.search(digits)):
         return _ago(match, digits, now, zone)
-    if match := _RECENT.search(digits):
+    if not steps and (match := _RECENT.search(digits)):
         return Timing((Period(now - _seconds(match), now),), rest=_without(match))
     today = datetime.fromtimestamp(now, zone).date()
     anchor_day = datetime.fromtimestamp(anchor.start, zone).date() if anchor else None
@@ -99,6 +104,13 @@ def read_timing(text: str, now: float, zone: tzinfo, anchor: Period | None = Non
         periods = [Period(periods[0].start, now)]
     length = next((m for m in _LENGTH.finditer(rest) if not _RATE.search(rest[: m.start()])), None)
     return Timing(tuple(periods), _seconds(length) if length else None, rest=re.sub("\0+", " ", rest))
+
+
+def with_day_named(text: str) -> str:
+    """A plain text that follows a question about a day, with a bare number marked as a day."""
+    digits = _RULED_OUT.sub("", with_digits(text))
+    match = _BARE_DAY.match(digits) if re.search(r"\d", text) else None
+    return f"{digits[: match.start('day')]}{match['day']}号{digits[match.end() :]}" if match else text
 
 
 def _names_a_date(text: str, today: date) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gateway.assistant.understanding.script import any_of, plain, tidy, with_digits
+from gateway.assistant.understanding.script import HAN, any_of, plain, tidy, with_digits
 
 # Two-part directions come first, so that 东北坡 is never read as 北坡.
 _COMPASS = {
@@ -25,7 +25,8 @@ _SIDE_EN = r"(?:slope|face|wall|side|bank|cut|point|station|hill)"
 _NOT_A_SIDE = r"(?<![往向朝])"
 
 _OTHER_PLACE = re.compile(
-    r"[中后前左右甲乙丙](?:侧|边)?边?坡|后山|(?:\d+|[一二三四五六七八九十]+|(?<![a-z])[a-z]) ?[号#]?(?:边坡"
+    r"[中后前左右甲乙丙](?:侧|边)?边?坡|后山|(?:对面|隔壁|旁边)的?那?[个面]?(?:边?坡|测?点)"
+    r"|(?:\d+|[一二三四五六七八九十]+|(?<![a-z])[a-z]) ?[号#]?(?:边坡"
     r"|号坡|[号#](?:监?测)?点)"
     r"|(?<![a-z])[a-z] ?[坡区点]"
     r"|\b(?:point|slope|station) (?:no\.? ?|#)?(?:\d+(?![\d./:-]| ?[a-z]*(?:ago|am|pm|day|hour|min|week))"
@@ -35,8 +36,8 @@ _OTHER_PLACE = re.compile(
     r"[a-z]+ (?:slope|face|wall)\b"
 )
 _DISMISSED_BEFORE = re.compile(
-    r"(?:(?<!是)不是问?|不问|别管|不用管|不管|不看|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore"
-    r"|never mind|except"
+    r"(?:(?<!是)不是问?|不问|(?:别|不用?)[管看查]|不要|除了|(?:\bnot|n't (?:mean|want|need)|ignore"
+    r"|never mind|except|skip|apart from|other than|besides|(?:all|everything) but"
     r"|instead of|rather than) (?:the |about |on )?)$"
 )
 _DISMISSED_AFTER = re.compile(r" ?(?:就|先)?(?:不用[管看查了]|不管|别管|不看|算了|以外|之外|aside\b)")
@@ -47,8 +48,20 @@ _LAST_OF_SEVERAL = re.compile(r"[东南西北](?=[、和与跟东南西北]*[两
 _NUMBERED = re.compile(r"(?:point|slope|station|p)?[ _-]?(\d+) ?(?:[号#](?:监?测)?(?:点|边?坡))?")
 
 EVERY_POINT = any_of(
-    r"所有|全部|全场|各个?|每[个面]|[两三四几][个面处][测边]?[点坡]|哪[个面一]|整体|总体|都(?!不)|其[他它余]|别的"
-    r"|all|every\w*|each|which|both|overall|any(?:where| of| slope| point)|others|slopes|points|sensors|site"
+    r"所有|全部|全场|各个?|每[个面]|[两三四几][个面处][测边]?[点坡]|哪[个面一]|整体|总体|都(?!不)|the lot"
+    r"|all|every\w*|each|which|both|overall|any(?:where| of| slope| point)|slopes|points|sensors|site"
+)
+OTHER_POINTS = any_of(
+    "其[他它余]|别的|剩[下余]的?(?=呢|[两俩几那])|另外?那?[一两几俩](?![天周])个?"
+    "|others|other (?:two|three|ones?|slopes?|points?)|the rest(?! of)|remaining (?:two|ones?|slopes|points)"
+)
+# The form of a place's name, whatever its words: "at the bridge", 料场的距离.
+SOME_PLACE = any_of(
+    r"(?:at|by|near|on|for|from) the (?!@|moment|minute|time|day|night|week|month|last|past|same|end|start"
+    r"|current|present|latest|slope|face|rock|point|site|sensor|probe|ranger|way|move|\w+ (?:line|limit)"
+    r"|\d)\w+"
+    rf"|^那?(?![它那这我你现目当最今昨前上刚再给看查报帮请把]|探头|传感|设备|[实此眼同]|[边坡测岩])[{HAN}]{{2,4}}?"
+    r"(?:的|那[边里儿])(?:距离|读数|位移|数|现在|多少)"
 )
 
 
@@ -66,6 +79,7 @@ class Gazetteer:
     """Knows each point by its id, its configured names, and the direction or number in them."""
 
     def __init__(self, names: Mapping[str, Sequence[str]]) -> None:
+        self.points = tuple(names)
         spelled = {point: [plain(tidy(name)) for name in (point, *more)] for point, more in names.items()}
         exact = sorted(
             ((name, point) for point in spelled for name in spelled[point]), key=lambda e: -len(e[0])
@@ -113,12 +127,12 @@ def _direction(han: str) -> re.Pattern[str]:
         rf"{_NOT_A_SIDE}(?<!东(?=西[的呢那]))(?<![指台河湖山广江云])(?:{han})(?:{_SIDE_ZH})",
         rf"{han}[坡]",
         rf"^{han}(?=$|[ ?,]|现在|多少)",
-        rf"(?<![a-z])(?:{latin})(?:ern)?(?:'s)?(?: ?{_SIDE_EN})?(?![a-z])",
+        rf"(?<![a-z])(?:{latin})(?:ern)?(?:'?s)?(?: ?{_SIDE_EN})?(?![a-z])",
     ]
     if han in _SOUNDS_ALIKE:
         forms += [
             f"[{_SOUNDS_ALIKE[han]}]坡(?![面顶脚体下上])",
-            rf"(?<![\w']){latin[0]}\.? (?:slope|face|wall)\b",
+            rf"(?<![\w']){latin[0]}(?:th|\.)? (?:slope|face|wall)\b",
         ]
     return re.compile("|".join(forms))
 

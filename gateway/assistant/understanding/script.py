@@ -20,6 +20,12 @@ _HAN_NUMBER = re.compile("[〇零一二两三四五六七八九十]+")
 _COUNTING = "one two three four five six seven eight nine ten eleven twelve"
 _WORD_NUMBERS = {word: str(n) for n, word in enumerate(_COUNTING.split(), 1)}
 _WORD_NUMBER = re.compile(rf"\b({'|'.join(_WORD_NUMBERS)})\b")
+_RANKS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth"
+    " fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_WORD_RANKS = {word: n for n, word in enumerate(_RANKS.split(), 1)} | {"thirtieth": 30}
+_WORD_RANK = re.compile(rf"\b(?:(twenty|thirty)[ -]?)?({'|'.join(_WORD_RANKS)})\b")
 
 
 def tidy(text: str) -> str:
@@ -49,6 +55,12 @@ def with_digits(text: str) -> str:
     """Numerals under a hundred, and years said digit by digit, as digits."""
     text = _WORD_NUMBER.sub(lambda match: _WORD_NUMBERS[match[0]], text)
     return _HAN_NUMBER.sub(lambda match: _han_number(match[0]), text)
+
+
+def with_ranks(text: str) -> str:
+    """English ordinals as digits, so that "twenty first" is "21th"."""
+    tens = {None: 0, "twenty": 20, "thirty": 30}
+    return _WORD_RANK.sub(lambda match: f"{tens[match[1]] + _WORD_RANKS[match[2]]}th", text)
 
 
 def _han_number(numeral: str) -> str:
