@@ -1,7 +1,7 @@
 """Hit@3 of `kb search` for paraphrased questions, on the handbook and on a site's documents.
 
-Run as `python -m benchmarks.documents [FOLDER QUESTIONS.tsv]`. The default sites are two fictional
-ones. Each question is followed by words from the passages that answer it.
+Run as `python -m benchmarks.documents [FOLDER QUESTIONS.tsv]`. The default sites are all
+fictional. Each question is followed by words from the passages that answer it.
 """
 
 import argparse
@@ -15,7 +15,8 @@ from tests.support.model import pack_dir
 from tests.support.site import Site
 
 DATA = Path(__file__).with_name("retrieval")
-SITES = (DATA / "site", DATA.with_name("data") / "quarry")
+LATER = DATA / "handbook-later.tsv"
+SITES = [DATA / name for name in ("site", "quarry", "school", "dam", "coast")]
 
 
 def questions(path):
@@ -60,12 +61,12 @@ def main():
         verbose = given.misses and pack.exists()
         with memory_of(pack) as memory:
             report("handbook, questions written before tuning", memory, DATA / "handbook.tsv", verbose)
-            report("handbook, questions written after tuning", memory, DATA / "handbook-later.tsv", verbose)
+            report("handbook, questions written after tuning", memory, LATER, verbose)
         for folder in [given.folder] if given.folder else SITES:
             with memory_of(pack, folder.iterdir()) as memory:
                 asked = given.questions or folder.with_suffix(".tsv")
                 report(f"{folder.name}/, beside the handbook", memory, asked, verbose)
-                report(f"handbook, beside {folder.name}/", memory, DATA / "handbook.tsv", False)
+                report(f"handbook, later questions, beside {folder.name}/", memory, LATER, False)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import weakref
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,15 @@ _MAX_CHARACTERS = 2000
 def unit(vectors: Vector) -> Vector:
     scaled: Vector = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
     return scaled
+
+
+class Reading(NamedTuple):
+    """A text as the model reads it, in unit vectors."""
+
+    vector: Vector
+    ids: list[int]
+    tokens: Vector
+    """A row for each of `ids`."""
 
 
 class Embedder:
@@ -47,17 +57,20 @@ class Embedder:
         self._recent = lru_cache(maxsize=16)(self._run)
 
     def embed(self, text: str) -> Vector:
-        """A unit vector. Texts go one at a time, since 8-bit results would vary with the batch."""
+        return self.read(text).vector
+
+    def read(self, text: str) -> Reading:
+        """Texts go one at a time, since 8-bit results would vary with the batch."""
         return self._recent(text[:_MAX_CHARACTERS])
 
     def drop_recent(self) -> None:
         self._recent.cache_clear()
 
-    def _run(self, text: str) -> Vector:
+    def _run(self, text: str) -> Reading:
         ids = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
         size = _ROW.itemsize
         rows = np.frombuffer(b"".join(os.pread(self._words, size, size * each) for each in ids), _ROW)
         states = self._encoder.run(None, {"words": rows["values"] * rows["scale"][:, None]})[0]
         vector = unit(states.mean(axis=0))
         vector.flags.writeable = False  # It is cached.
-        return vector
+        return Reading(vector, ids[1:-1], unit(states[1:-1]))  # Without the marks for start and end.

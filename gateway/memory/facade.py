@@ -17,7 +17,7 @@ from gateway.archive.reader import Archive
 from gateway.config import Config
 from gateway.config.memory import ALPHA_BOUNDS
 from gateway.errors import UserError
-from gateway.memory import forgetting, location, passage_ranking
+from gateway.memory import forgetting, location, passage_vectors
 from gateway.memory.activity import Activity
 from gateway.memory.cases import Cases
 from gateway.memory.compaction import Compaction
@@ -34,7 +34,7 @@ from gateway.memory.lock import memory_lock
 from gateway.memory.notes import Notes
 from gateway.memory.recall import Ranking, allowed
 from gateway.memory.rows import readable_items
-from gateway.memory.store import Store
+from gateway.memory.store import Encoder, Store
 from gateway.memory.summaries import Summariser
 from gateway.text import Phrase, phrase
 from slopegate_models.pack import PackError
@@ -69,7 +69,8 @@ class Memory:
             self._load_model(model_dir or location.model_dir(config.site.state_dir))
             self.store = self._open("memory.db")
             self.guard = Guard(self.store)
-            self.knowledge = Knowledge(self._open("knowledge.db", encoder=passage_ranking.encode), self.guard)
+            passages = Encoder(passage_vectors.ENCODING, passage_vectors.encode)
+            self.knowledge = Knowledge(self._open("knowledge.db", encoder=passages), self.guard)
             self.facts = Facts(
                 self.folder / "facts.json",
                 self.store,

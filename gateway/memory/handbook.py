@@ -12,7 +12,7 @@ import numpy as np
 from gateway.memory.atomic import write_atomically
 from gateway.memory.embedder import Embedder, Vector
 from gateway.memory.items import Item
-from gateway.memory.passage_ranking import ENCODING, encode
+from gateway.memory.passage_vectors import ENCODING, encode
 from gateway.memory.passages import split
 from gateway.memory.rows import searchable_text
 from gateway.text import LANGUAGES

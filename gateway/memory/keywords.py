@@ -23,7 +23,7 @@ class Matches:
         self._usual_length = max(1.0, float(self._lengths.sum()) / max(1, stored))
         counts = sorted((_count(store, term), term) for term in self.terms)
         sizes = np.array([size for size, _ in counts])
-        worth = np.log1p((stored - sizes + 0.5) / (sizes + 0.5)).astype(np.float32)
+        worth = rarity(sizes, stored)
         affordable = sizes.cumsum() <= _ENTRIES + stored // 8
         read = (sizes > 0) & (affordable | (sizes.cumsum() == sizes))
         self.total = max(1e-6, float(worth[read | (sizes == 0)].sum()))
@@ -41,6 +41,12 @@ class Matches:
         length = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self._lengths[keys] / self._usual_length
         scores: Vector = self.held[keys] * (1 + _SATURATION) / (1 + _SATURATION * length)
         return scores
+
+
+def rarity(holders: Keys, among: int) -> Vector:
+    """BM25's worth of a term, from how many items hold it."""
+    worth: Vector = np.log1p((among - holders + 0.5) / (holders + 0.5)).astype(np.float32)
+    return worth
 
 
 def _count(store: Store, term: str) -> int:

@@ -27,10 +27,10 @@ class Knowledge:
     def search(self, query: str, k: int = 3) -> list[Hit]:
         """The handbook answers in the query's language, and the site's documents in any."""
         self.load_handbook()
-        vector = self.store.embedder.embed(query) if self.store.embedder else None
+        question = self.store.embedder.read(query) if self.store.embedder else None
         with self.store.lock:
             among = allowed(self.store.traits, "zh" if is_chinese(query) else "en", None, None)
-            return rank(self.store, query, vector, among, k)
+            return rank(self.store, query, question, among, k)
 
     def add(self, source: str, text: str) -> dict[str, Any]:
         """Store a document whole, in place of any of that name. Its vectors follow."""

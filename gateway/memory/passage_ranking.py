@@ -1,44 +1,26 @@
-"""Ranks passages for a question: by the whole, by the best sentence, by words and by their synonyms."""
+"""Ranks passages for a question: by meaning and by words, and then the best of them token by token."""
 
 import numpy as np
 
-from gateway.memory.embedder import WIDTH, Embedder, Vector
+from gateway.memory.embedder import Reading, Vector
 from gateway.memory.glossary import meanings_in
 from gateway.memory.index import Keys, Mask
-from gateway.memory.items import Hit, Item
+from gateway.memory.items import Hit
 from gateway.memory.keywords import Matches, best
-from gateway.memory.passages import BETWEEN_HEADINGS
+from gateway.memory.passage_vectors import Detail, decode, token_weights
 from gateway.memory.store import Store
-from gateway.memory.terms import is_chinese, sentences, terms
+from gateway.memory.terms import terms
 
-ENCODING = 3
-"""Raise it when `encode` changes, so that the handbook's ready-made vectors are not used."""
-
-_WHOLE, _SENTENCE, _WORDS, _SYNONYMS = 0.5, 0.5, 0.25, 0.4
+_WHOLE, _SENTENCE, _WORDS, _SYNONYMS, _TOKENS = 0.3, 0.45, 0.15, 0.4, 1.3
+# A question's tokens come this near to those of a passage on another subject.
+_CHANCE = 0.3
 # A site's own documents override general advice, so the handbook gives way, and more so after its best.
-_BEST_OF_HANDBOOK, _REST_OF_HANDBOOK = 0.05, 0.15
-_CANDIDATES = 30
-_MOST_SENTENCES = 16
-# The model's 128 tokens hold about this many Chinese characters.
-_READ_AT_ONCE = 170
+_BEST_OF_HANDBOOK, _REST_OF_HANDBOOK = 0.06, 0.2
+_CANDIDATES, _FINALISTS = 30, 10
 
 
-def encode(embedder: Embedder, item: Item) -> tuple[Vector, bytes]:
-    """The detail holds the vectors of the passage's start, of its end, and of each sentence and question."""
-    headings = item.data["title"].split(BETWEEN_HEADINGS)
-    heading = " ".join(headings[1:][-2:] or headings)
-    start = embedder.embed(f"{heading}\n{item.text}")
-    overlong = is_chinese(item.text) and len(item.text) > _READ_AT_ONCE
-    end = embedder.embed(f"{heading}\n{item.text[-_READ_AT_ONCE:]}") if overlong else start
-    said = sentences(item.text)
-    step = -(-len(said) // _MOST_SENTENCES)
-    parts = [embedder.embed(f"{heading}: {' '.join(said[n : n + step])}") for n in range(0, len(said), step)]
-    parts += map(embedder.embed, sentences(item.data["asked"]))
-    return start, np.array([start, end, *parts], "<f2").tobytes()
-
-
-def rank(store: Store, query: str, vector: Vector | None, among: Mask, count: int) -> list[Hit]:
-    """The store's lock must be held."""
+def rank(store: Store, query: str, question: Reading | None, among: Mask, count: int) -> list[Hit]:
+    """`question` is the query as the model reads it. The store's lock must be held."""
     words, synonyms = Matches(store, terms(query)), Matches(store, meanings_in(query))
 
     def by_words(keys: Keys) -> Vector:
@@ -48,37 +30,44 @@ def rank(store: Store, query: str, vector: Vector | None, among: Mask, count: in
         )
 
     worded = np.flatnonzero((words.held + synonyms.held > 0) & among)
-    keys = best(worded, by_words(worded), max(count, _CANDIDATES))
-    if vector is not None and store.index:
-        nearest, _ = store.index.nearest(vector, max(count, _CANDIDATES), among & store.traits["embedded"])
-        keys = np.concatenate([keys, nearest])
-    keys = np.unique(keys)
-    cosines = np.array([_cosines(store, key, vector) for key in keys.tolist()], np.float32).reshape(-1, 2)
-    scores = by_words(keys) + cosines @ np.array([_WHOLE, _SENTENCE], np.float32)
-    built_in = store.traits["owner"][keys] != 0
-    if built_in.any() and not built_in.all():
-        leading = scores == scores[built_in].max()
-        scores -= built_in * np.where(leading, _BEST_OF_HANDBOOK, _REST_OF_HANDBOOK)
+    keys = np.unique(best(worded, by_words(worded), max(count, _CANDIDATES)))
+    cosines: dict[int, tuple[float, float]] = {}
+    scores = by_words(keys)
+    if question and store.index:
+        embedded = among & store.traits["embedded"]
+        keys = np.union1d(keys, store.index.nearest(question.vector, max(count, _CANDIDATES), embedded)[0])
+        details = {key: _detail(store, key) for key in keys[embedded[keys]].tolist()}
+        cosines = {key: detail.cosines(question) for key, detail in details.items()}
+        scores = by_words(keys)
+        for key, (whole, sentence) in cosines.items():
+            scores[keys.searchsorted(key)] += _WHOLE * whole + _SENTENCE * sentence
+        weights = token_weights(question, list(details.values()))
+        for key in best(keys, _site_first(store, keys, scores), max(count, _FINALISTS)).tolist():
+            if key in details:
+                nearness = float(details[key].nearest_tokens(question) @ weights)
+                scores[keys.searchsorted(key)] += _TOKENS * max(0.0, nearness - _CHANCE)
+    scores = _site_first(store, keys, scores)
     chosen = best(keys, scores, count)
     return [
-        Hit(
-            item,
-            round(float(scores[place]), 4),
-            float(cosines[place].max()),
-            _share(keys[place], words, synonyms),
+        Hit(item, round(float(score), 4), max(cosines.get(key, [0.0])), _share(key, words, synonyms))
+        for item, key, score in zip(
+            store.at(chosen), chosen.tolist(), scores[keys.searchsorted(chosen)], strict=True
         )
-        for item, place in zip(store.at(chosen), keys.searchsorted(chosen), strict=True)
     ]
+
+
+def _site_first(store: Store, keys: Keys, scores: Vector) -> Vector:
+    built_in = store.traits["owner"][keys] != 0
+    if built_in.all() or not built_in.any():
+        return scores
+    leading = scores == scores[built_in].max()
+    lowered: Vector = scores - built_in * np.where(leading, _BEST_OF_HANDBOOK, _REST_OF_HANDBOOK)
+    return lowered
 
 
 def _share(key: int, *sides: Matches) -> float:
     return float(sum(side.held[key] for side in sides) / sum(side.total for side in sides))
 
 
-def _cosines(store: Store, key: int, vector: Vector | None) -> tuple[float, float]:
-    """With the passage as a whole, and with its closest sentence."""
-    if vector is None or not store.traits["embedded"][key]:
-        return 0.0, 0.0
-    (detail,) = store.db.execute("SELECT detail FROM vectors WHERE key = ?", (key,)).fetchone()
-    cosines = np.frombuffer(detail, "<f2").reshape(-1, WIDTH).astype(np.float32) @ vector
-    return float(cosines[:2].max()), float(cosines[2:].max())
+def _detail(store: Store, key: int) -> Detail:
+    return decode(store.db.execute("SELECT detail FROM vectors WHERE key = ?", (key,)).fetchone()[0])

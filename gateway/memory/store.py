@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,29 +21,32 @@ from gateway.memory.location import INDEX_SUFFIX
 from gateway.memory.rows import MIGRATIONS, Changes, decode
 from gateway.memory.traits import Traits
 
-Encoder = Callable[[Embedder, Item], tuple[Vector, bytes]]
-"""An item's vector for the index, and whatever else its ranking wants kept."""
-
 _ROWS_AT_ONCE = 500
 # Catching up with this many vectors at the next start costs less than wearing the card.
 _UNSAVED_VECTORS = 500
 
 
-def _whole_text(embedder: Embedder, item: Item) -> tuple[Vector, bytes]:
-    return embedder.embed(item.text), b""
+class Encoder(NamedTuple):
+    edition: str
+    """Vectors of another edition, or of another model, are made anew."""
+    encode: Callable[[Embedder, Item], tuple[Vector, bytes]]
+    """An item's vector for the index, and whatever else its ranking wants kept."""
+
+
+_WHOLE_TEXT = Encoder("", lambda embedder, item: (embedder.embed(item.text), b""))
 
 
 class Store:
     """Hold `lock` around any use of `db`, `traits` or `index`; the methods take it themselves."""
 
     def __init__(
-        self, path: Path, embedder: Embedder | None, lock: threading.RLock, encoder: Encoder = _whole_text
+        self, path: Path, embedder: Embedder | None, lock: threading.RLock, encoder: Encoder = _WHOLE_TEXT
     ) -> None:
         self.lock = lock
         self.embedder = embedder
         self.traits = Traits()
         self.index: VectorIndex | None = None
-        self._encode = encoder
+        self._encoder = encoder
         self._index_path = path.with_suffix(INDEX_SUFFIX)
         self._unsaved = 0
         self.db = open_database(path, MIGRATIONS)
@@ -145,7 +148,7 @@ class Store:
     def embed(self, items: Iterable[Item]) -> None:
         """Give stored items their vectors. The model runs outside the lock."""
         if self.embedder:
-            self.attach([(item, *self._encode(self.embedder, item)) for item in items])
+            self.attach([(item, *self._encoder.encode(self.embedder, item)) for item in items])
 
     def attach(self, encoded: list[tuple[Item, Vector, bytes]]) -> None:
         rows = []
@@ -169,12 +172,13 @@ class Store:
                 self.keep("index", [self.index.save(), serial])
 
     def _open_index(self, embedder: Embedder) -> None:
-        if self.kept("model") != embedder.id:
+        made_by = embedder.id + self._encoder.edition
+        if self.kept("model") != made_by:
             try:
                 with self.changing() as changes:
                     self.db.execute("DELETE FROM vectors")
                     changes.keep("index", [None, 0])
-                    changes.keep("model", embedder.id)
+                    changes.keep("model", made_by)
             except UserError:
                 return  # The old vectors are no use, and cannot be replaced: keywords must do.
         checksum, serial = self.kept("index")

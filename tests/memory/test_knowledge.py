@@ -1,3 +1,4 @@
+import math
 import re
 import shlex
 
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 from gateway.cli.main import slopegate
 from gateway.config.points import Point
 from gateway.errors import UserError
-from gateway.memory import handbook
+from gateway.memory import handbook, passage_vectors
+from gateway.memory.facade import Memory
 from gateway.memory.passages import MAX_PASSAGE, Passage, decode, split
 from tests.memory.conftest import on_disk
+from tests.support.model import pack_dir
 
 PLAN = "# 预案\n\n## 疏散\n\n红色预警时，全体人员到拌合站前的篮球场集合。\n\n## 供电\n\n蓄电池满三年报废。\n"
 PASSAGES = [item for page in handbook.pages().items() for item in handbook.passages_of(*page)]
@@ -87,6 +90,32 @@ def test_a_site_s_document_comes_before_the_handbook_until_it_is_removed(memory)
     assert not any(word.encode() in on_disk(memory) for word in ("篮球", "旧仓"))
     with pytest.raises(UserError, match="built-in"):
         memory.knowledge.remove("handbook/en/levels.md")
+
+
+def test_passages_stored_in_another_encoding_are_found_by_words_and_then_read_anew(config, monkeypatch):
+    with Memory(config, pack_dir()) as memory:
+        memory.knowledge.add("plan.md", PLAN)
+        memory.embed_waiting(60)
+    monkeypatch.setattr(passage_vectors, "ENCODING", "next")
+    with Memory(config, pack_dir()) as memory:
+        first = memory.knowledge.search("篮球场")[0]
+        assert (first.item.source, first.meaning) == ("plan.md", 0)
+        memory.embed_waiting(60)
+        assert memory.knowledge.search("篮球场")[0].meaning > 0
+
+
+def test_the_signs_of_a_passage_s_tokens_show_which_words_of_a_question_it_holds(memory):
+    (passage,) = handbook.passages_of("keys", "The ladder is kept behind the pump house.")
+    detail = passage_vectors.decode(passage_vectors.encode(memory.embedder, passage)[1])
+    same, other = (
+        detail.nearest_tokens(memory.embedder.read(each)) for each in (passage.text, "今天午饭吃面条")
+    )
+    assert same.min() > 0.7 > 0.4 > other.max()
+
+
+@pytest.mark.parametrize("query", ["\u200b", "?", "🙂"])
+def test_a_query_with_no_words_still_gets_finite_scores(memory, query):
+    assert all(math.isfinite(hit.score) for hit in memory.knowledge.search(query))
 
 
 def test_both_languages_have_the_same_passages_each_whole_and_with_its_questions():
