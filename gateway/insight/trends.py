@@ -15,6 +15,7 @@ from gateway.config import Config
 from gateway.insight.trends_past import Past
 from gateway.insight.trends_seams import Seams
 from gateway.patrol.trend import LONGEST_MEMORY, QUANTITIES, Anchor, Trend
+from gateway.patrol.trend.jumps import JumpFilter
 from gateway.readings import Record
 
 _QUANTITY_OF: dict[Source, str] = {"displacement": "displacement", "gnss": "latitude", "distance": "distance"}
@@ -106,12 +107,18 @@ def motion(
     newest: dict[Source, float] = {}
     for record in records:
         seams.cross(trend, record)
+        doubted = {
+            source: (track.jumps.reading, track.jumps.held[:]) for source, track in trend.tracks.items()
+        }
         trend.add(record)
         for source, track in trend.tracks.items():
             before, time = newest.get(source, inf), track.history.newest
             newest[source] = time
             if time == before or time < start:
                 continue
+            for row in _proved_right(track.jumps, *doubted.get(source, (0.0, []))):
+                if row.time >= start:
+                    rows[source][(row.time - start) // slot if slot else row.time] = row
             # The period's first reading has a row of its own, and then the last of each slot.
             place = (time - start) // slot if rows[source] and slot else -1
             if place not in rows[source]:
@@ -123,12 +130,22 @@ def motion(
             )
     for source, track in trend.tracks.items():
         # A collapse ends a series with a jump that no later reading confirms.
-        held = (
-            Motion(time, round(reading - track.jumps.zero, 2), None, None)
-            for time, reading in track.jumps.held
-        )
+        held = (_without_speed(track.jumps, *each) for each in track.jumps.held)
         rows[source] |= {row.time: row for row in held if row.time >= start}
     return sorted(next((found.values() for found in rows.values() if found), ()))
+
+
+def _proved_right(jumps: JumpFilter, before: float, held: list[tuple[float, float]]) -> list[Motion]:
+    """Held readings that turned out to be a step. Without their rows, a step would look like a gap."""
+    return [
+        _without_speed(jumps, time, reading)
+        for time, reading in held
+        if abs(jumps.reading - reading) < abs(jumps.reading - before)
+    ]
+
+
+def _without_speed(jumps: JumpFilter, time: float, reading: float) -> Motion:
+    return Motion(time, round(reading - jumps.zero, 2), None, None)
 
 
 def _for_chart(past: Past, quantity: str, start: float, end: float, slot: float) -> list[Record]:

@@ -189,6 +189,14 @@ def test_curves_have_the_present_velocity_from_their_first_row(config, hours):
     assert speeds == pytest.approx([0.95 * 144] * hours * 6, rel=0.02)
 
 
+@pytest.mark.parametrize("spacing", [10, HOUR, DAY])
+def test_curves_have_every_reading_of_a_step_and_none_of_a_spike(config, spacing):
+    values = [0.0] * 40 + [900.0] + [0.0] * 39 + [400.0] * 20
+    stored = store_records(config.site.state_dir, records("displacement", values, spacing))
+    rows = motion(config, stored[0].time, stored[-1].time + spacing)
+    assert [row.displacement_mm for row in rows] == [0] * 79 + [400] * 20
+
+
 def test_curves_of_dense_records_are_sampled_and_have_no_rows_in_a_gap(config):
     values = [n / 100 for n in range(24_000)]
     dense = records("displacement", values, 1)
