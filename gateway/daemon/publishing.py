@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Between its regular times, health goes out no more often than this when a link or an error count changes.
 _HEALTH_NEWS_SECONDS = 5.0
+_POINTS_KEY = "mqtt:points"
 
 
 class Publishing(Part):
@@ -41,8 +42,7 @@ class Publishing(Part):
     def reconfigure(self) -> None:
         uplink, wanted = self.station.uplink, self.station.config.mqtt
         if uplink and wanted:
-            for point in self._shown.keys() - self.station.points.keys():
-                uplink.publish(uplink.topic(f"points/{point}/state"), b"", retain=True)
+            self._clear_removed_points(uplink)
             uplink.configure(wanted)
         else:
             self.stop()
@@ -92,7 +92,18 @@ class Publishing(Part):
     def _connected(self, uplink: Uplink) -> None:
         self._health_at = -float("inf")
         self._publish_health_if_due(uplink)
+        self._clear_removed_points(uplink)
         self._publish_states(uplink)
+
+    def _clear_removed_points(self, uplink: Uplink) -> None:
+        """Else the broker would show for ever the last level of a point that nobody watches."""
+        station = self.station
+        with station.lock:
+            before, present = set(station.kept(_POINTS_KEY, [])), set(station.points)
+            if uplink.connected and before != present:
+                for point in before - present:
+                    uplink.publish(uplink.topic(f"points/{point}/state"), b"", retain=True)
+                station.keep(_POINTS_KEY, sorted(present))
 
     def _send_records(self, batch: Batch) -> None:
         if batch.records and (uplink := self.station.uplink):

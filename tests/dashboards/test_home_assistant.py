@@ -16,6 +16,7 @@ _TEMPLATES = jinja2.Environment(undefined=jinja2.StrictUndefined)
 def entities(listener):
     """Each entity's state by its name, as Home Assistant would show it."""
     latest = {message.topic: message.payload for message in list(listener.messages)}
+    latest = {topic: body for topic, body in latest.items() if body}  # An empty message clears its topic.
 
     def render(topic, template):
         return topic in latest and _TEMPLATES.from_string(template).render(
@@ -23,7 +24,7 @@ def entities(listener):
         )
 
     shown = {}
-    for entity in (json.loads(body) for topic, body in latest.items() if topic.endswith("/config") and body):
+    for entity in (json.loads(body) for topic, body in latest.items() if topic.endswith("/config")):
         available = all(
             render(e["topic"], e["value_template"]) == "online" for e in entity.get("availability", [])
         )

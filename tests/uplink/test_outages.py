@@ -130,3 +130,20 @@ def test_a_brokers_size_limit_blocks_nothing(site, wire, tmp_path, version, limi
         settle(site, wire)
         wire.write(distance_line(1.23) * 500)
         assert len(assert_all_arrives(site, wire, dashboard)) > 400
+
+
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_a_removed_point_leaves_no_retained_level(site, broker, how):
+    north = f'[mqtt]\nurl = "{broker.url}"\n[points.north]\n'
+    dashboard = broker.subscribe()
+    site.configure(north + "[points.south]").start()
+    dashboard.wait_for("south/state", level="unknown")
+    if how == "reload":
+        site.configure(north).call("reload")
+    else:
+        site.stop()
+        site.configure(north).start()
+    until(lambda: any(each.topic.endswith("south/state") and not each.payload for each in dashboard.messages))
+    later = broker.subscribe()
+    later.wait_for("north/state", level="unknown")
+    assert not later.payloads("south/state")
