@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from gateway.daemon.part import Operation, Part
-from gateway.errors import UsageError
+from gateway.errors import UsageError, UserError
 from gateway.events import CALLS_FOR_ATTENTION, Alert, Event, SimilarCase, Verdict
-from gateway.levels import WARNINGS, Finding, Level
+from gateway.levels import RANK, WARNINGS, Finding, Level
 from gateway.patrol.book import Topic
 from gateway.patrol.pauses import LONGEST, PauseKind
 from gateway.readings import Record, utc
@@ -81,9 +81,13 @@ class Acts(Part):
         ):
             self._end("silence", event.point, _GATEWAY, self.station.config.voice.say("acts.worsened"))
 
-    def ack(self, alert: str, by: str, why: str | None = None) -> Alert:
+    def ack(self, alert: str, by: str, why: str | None = None, level: Level | None = None) -> Alert:
+        """`level` is what the person saw. Acknowledging stops the calls for help, so it may cover no more."""
+        seen = _checked("level", level, Level | None)
         with self._acting(by, why):
             topic = self._book.find(_checked("alert", alert, str))
+            if seen and (present := self._book.get(topic)) and RANK[present.level] > RANK[seen]:
+                raise UserError("acts.risen", level=present.level)
             changed = self._book.acknowledge(topic, by, why)
             self.station.audit("ack", by, why, topic.point, alert=changed.id)
         return changed

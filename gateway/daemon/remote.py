@@ -169,7 +169,9 @@ class RemoteCommands(Part):
         """A second acknowledgement succeeds, and the first person's name stays."""
         alert = find_alert(command.alert, self.station.open_alerts())
         if alert.state == "open":
-            alert = self.station.call("ack", alert=alert.id, by=command.by, why=command.why or None)
+            alert = self.station.call(
+                "ack", alert=alert.id, by=command.by, why=command.why or None, level=command.level
+            )
         return alert
 
     def _ask(self, command: Ask) -> dict[str, Any]:

@@ -54,6 +54,7 @@ def test_each_command_works_and_all_traffic_fits_its_schema(site, wire, broker):
     red = wait_for_alert(site, level="red")
 
     assert send(desk, "status")["status"]["points"]["north"]["level"] == "red"
+    assert "risen to red" in send(desk, "ack", alert=red["id"], by="li", level="yellow")["message"]
     assert send(desk, "ack", alert=red["id"], by="邱工", why="")["alert"]["state"] == "acknowledged"
     assert send(desk, "ack", alert=red["id"], by="later")["alert"]["by"] == "邱工"
     assert "No such alert" in send(desk, "ack", alert="k12-1", by="li")["message"]

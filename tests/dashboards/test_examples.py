@@ -61,7 +61,7 @@ def test_the_flow_shows_alerts_and_acknowledges_them(site, broker, tmp_path):
             return until(lambda: words in html.unescape(page()), lambda: page() + red.log())
 
         def press(alert, by, origin=red.url):
-            form = {"site": "k12", "alert": alert["id"], "by": by}
+            form = {"site": "k12", "alert": alert["id"], "by": by, "level": alert["level"]}
             return browser.post(f"{red.url}/slopegate/ack", data=form, headers={"Origin": origin})
 
         red.start()
@@ -74,6 +74,9 @@ def test_the_flow_shows_alerts_and_acknowledges_them(site, broker, tmp_path):
         assert press(live, "stranger", origin="http://elsewhere.example").status_code == 400
         press(live, " ")
         until(lambda: "<strong>" in page() and "not answered yet" not in page(), page)
+        assert f'name="level" value="{live["level"]}"' in page()
+        press(live | {"level": "normal"}, "邱工")
+        shown("has risen")
         assert press(live, "邱工").status_code == 303
         assert wait_for_alert(site, id=live["id"], state="acknowledged")["by"] == "邱工"
         shown("acknowledged by 邱工")

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from gateway.errors import UserError
 from gateway.events import Alert, PublishedEvent
+from gateway.levels import Level
 from gateway.status import Status
 
 MAX_COMMAND_BYTES = 16 * 1024
@@ -38,6 +39,8 @@ class Ack(_Command, frozen=True, kw_only=True):
     alert: Text
     by: Text
     why: Annotated[str, Meta(max_length=500)] | None = None
+    level: Level | None = None
+    """The level that the person saw."""
 
 
 class Ask(_Command, frozen=True, kw_only=True):

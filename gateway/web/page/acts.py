@@ -8,9 +8,8 @@ import msgspec
 from flask import Flask, abort, request
 
 from gateway import control
-from gateway.errors import UsageError, UserError
-from gateway.insight.status import site_status
-from gateway.levels import RANK, Level
+from gateway.errors import UsageError
+from gateway.levels import Level
 from gateway.web.page.visit import Site
 
 LONGEST_NAME = 64
@@ -55,11 +54,9 @@ class Acts:
         given = _body(Acknowledgement)
         if not given.by.strip():
             raise UsageError("web.ack.needs_name")
-        # Acknowledging stops the calls for help, so it must not cover a level that nobody saw.
-        for alert in site_status(self._site.config).alerts:
-            if alert.id == given.alert and given.level and RANK[alert.level] > RANK[given.level]:
-                raise UserError("web.ack.risen", level=alert.level)
-        self._call("ack", alert=given.alert, by=given.by.strip(), why=given.why.strip() or None)
+        self._call(
+            "ack", alert=given.alert, by=given.by.strip(), why=given.why.strip() or None, level=given.level
+        )
         return {"ok": True}
 
     def ask(self) -> dict[str, Any]:
