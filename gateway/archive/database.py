@@ -26,7 +26,7 @@ def archive_path(state_dir: Path) -> Path:
 
 
 def _connect(target: str, patience: float = _BUSY_SECONDS, *, alone: bool = False) -> sqlite3.Connection:
-    db = sqlite3.connect(target, patience, isolation_level=None, check_same_thread=False, uri=True)
+    db = sqlite3.connect(target, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
     try:
         if alone:  # The WAL's index is then kept in memory, not in a shared file.
             db.execute("PRAGMA locking_mode = EXCLUSIVE")

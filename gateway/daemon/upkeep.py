@@ -107,7 +107,7 @@ class Upkeep(Part):
         opened = path.stat().st_ino
         try:
             with closing(
-                sqlite3.connect(f"{path.as_uri()}?mode=rw", 10, isolation_level=None, uri=True)
+                sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=10, isolation_level=None, uri=True)
             ) as db:
                 db.executescript("PRAGMA cache_size = -256; PRAGMA synchronous = NORMAL")
                 yield db

@@ -25,7 +25,7 @@ def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
 
 
 def _open(path: Path, migrations: Sequence[str], locking: str) -> sqlite3.Connection:
-    db = sqlite3.connect(path, 10.0, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=10.0, isolation_level=None, check_same_thread=False)
     try:
         db.executescript(
             f"""PRAGMA locking_mode = {locking}; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
