@@ -26,6 +26,7 @@ _OPEN_QUESTION = re.compile(
     r"^(?:what|who|where|when|which|how)\b|(?:什么|啥|谁|哪[儿里个了]?|多少|来着)[啊呀呢]?\??$"
 )
 _WAS_WRONG = any_of("(?:is|was) wrong, it|has changed, it|[换改变]人?了,(?:现在|新的)?是")
+_LETS_IT_GO = any_of("^(?:再说|算了|没事|不用了|谢|never ?mind|nvm|nothing|thanks|all good|no worries)")
 _FROM_NOW_ON = any_of("以后|今后|from now on|always")
 _SUBSTANCE = ("people", "stores", "ground", "device", "mine", "changed")
 _PLAUSIBLE = 0.02
@@ -37,7 +38,11 @@ def corrects(text: str, told: str) -> bool:
     """Whether it puts right what the user has just told."""
     statement = read_statement(text, lambda _: False)
     rest = plain(statement.whole)
-    if not rest or any(has_cue(name, rest) for name in ("ask", "drop", "request", "value")):
+    if (
+        not rest
+        or _LETS_IT_GO.search(rest)
+        or any(has_cue(name, rest) for name in ("ask", "drop", "request", "value"))
+    ):
         return False
     if statement.changes and amended(told, statement.rest):
         return True

@@ -34,6 +34,13 @@ _WHICH = [
     ),
     re.compile(r"(?P<mark>[前后侧正])(?P<noun>门)"),
     re.compile(r"(?P<mark>[上下])(?P<noun>游)"),
+    re.compile(
+        r"(?:^|[ 的,])(?!现在|具体|目前|[那这哪咱我新])(?P<mark>\w\w)(?:(?P<noun>单位|公司)|负责人|经理)"
+    ),
+    re.compile(
+        r"\b(?!(?:the|our|my|an?|new|site|which|what|is)\b)(?P<mark>[a-z]+?)(?:ing|s)? "
+        r"(?P<noun>foreman|manager|engineer|officer|supervisor|contractor|company)"
+    ),
 ]
 _QUALIFIERS = frozenset({"#phone", "#spare", "#install", "#replace", "#buy", "#service"})
 _DEEDS = {
@@ -43,12 +50,6 @@ _DEEDS = {
     "#calibrate": "calibrate",
     "#clean": "clean",
 }
-_WANTS_A_NAME = re.compile(
-    r"(?<!的)(?:是谁|是哪[位家]|叫(?:啥|什么)(?:名字?)?)(?:来着)?\W*$"
-    r"|^who(?:'?s| is) (?:the|my|our) \w+(?: \w+)?\W*$"
-    r"|^what(?:'?s| is) (?:the|my|our) [\w ]+(?: called|'s name)\W*$"
-)
-_SAME_NAME = 0.55
 _NUMBERED_THING = re.compile(r"\d+号(?=[\u4e00-\u9fff])")
 
 
@@ -64,8 +65,6 @@ class Topic(NamedTuple):
     """For a noun, the words that say which one: "pump B", "bench 2", "upper gate"."""
     words: dict[str, float]
     """Each term with its weight."""
-    wants_a_name: bool
-    """It asks who or what one named thing is, so a note on a thing much like it is no answer."""
     literal: frozenset[str]
     """Its terms before synonyms took their place, so that 网子 still finds 防护网."""
     text: str
@@ -89,11 +88,9 @@ class Topic(NamedTuple):
             return True
         if self.is_another_than(note) or (self.owners and not any(each in note.text for each in self.owners)):
             return True
-        if self.wants_a_name and self._subject.words and self._subject.share_in(note) < _SAME_NAME:
-            return True
         # A spare aerial and a spare battery share only the word that says least about either.
         shared = {word for word in self.words if word in note.words or word in note.literal}
-        return bool(shared and shared <= _QUALIFIERS and self._subject.words and note._subject.words)
+        return bool(shared and shared <= _QUALIFIERS and self._has_a_subject and note._has_a_subject)
 
     def is_another_than(self, other: "Topic") -> bool:
         return any(not marks & other.which.get(noun, marks) for noun, marks in self.which.items())
@@ -102,12 +99,8 @@ class Topic(NamedTuple):
         return self._replace(labels=frozenset(), owners=frozenset(), places=frozenset(), which={})
 
     @property
-    def _subject(self) -> "Topic":
-        """Its things and its own words, without what is asked of them. A lone character names nothing."""
-        own = {
-            word: weight for word, weight in self.words.items() if word[0] != "#" or word[1:] in self.things
-        }
-        return self._replace(words=own if any(len(word) > 1 for word in own) else {})
+    def _has_a_subject(self) -> bool:
+        return bool(self.things) or any(len(word) > 1 and word[0] != "#" for word in self.words)
 
     @property
     def _deeds(self) -> frozenset[str]:
@@ -124,7 +117,7 @@ def _synonyms() -> list[tuple[str, bool, re.Pattern[str]]]:
 def _which(text: str) -> dict[str, set[str]]:
     marks: dict[str, set[str]] = {}
     for match in (match for pattern in _WHICH for match in pattern.finditer(text)):
-        for noun in terms(match["noun"]):
+        for noun in terms(match["noun"] or "post"):
             marks.setdefault(noun, set()).add(match["mark"])
     return marks
 
@@ -154,7 +147,6 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
         owners,
         _which(placeless),
         words,
-        _WANTS_A_NAME.search(placeless) is not None,
         frozenset(terms(placeless)),
         " ".join(placeless.split()).lstrip("的"),
     )

@@ -60,7 +60,7 @@ SOME_PLACE = any_of(
     r"(?:at|by|near|on|for|from) the (?!@|moment|minute|time|day|night|week|month|last|past|same|end|start"
     r"|current|present|latest|slope|face|rock|point|site|sensor|probe|ranger|way|move|\w+ (?:line|limit)"
     r"|\d)\w+"
-    rf"|^那?(?![它那这我你现目当最今昨前上刚再给看查报帮请把]|探头|传感|设备|[实此眼同]|[边坡测岩])[{HAN}]{{2,4}}?"
+    rf"|^那?(?![它那这我你现目当最今昨前上刚再给看查报帮请把]|探头|传感|设备|[实此眼同总]|具体|[准精]确|换算|累计|[边坡测岩])[{HAN}]{{2,4}}?"
     r"(?:的|那[边里儿])(?:距离|读数|位移|数|现在|多少)"
 )
 

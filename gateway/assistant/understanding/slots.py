@@ -33,6 +33,9 @@ _NOW = any_of(
     "现在|目前|当前|此刻|眼下|这会儿?|实时|最新|当下|如今|rn|(?<!^)(?<![.,] )(?<!^k )(?<!ok )now"
     "|now(?! (?:the|show|do|give|try|for|check))|current(?:ly)?|latest|at the moment|live|present"
 )
+_OPENING_NOW = re.compile(
+    r"^(?:那|好,? ?|ok,? |and )?(?:现在(?![和跟与比的是多])|now (?!and|vs|versus|compared))"
+)
 _POINTS_BACK = any_of(
     "它|那[边里儿头]|这[边里儿]|[那这该同]一?[个面]?(?:测?点|边?坡)|那个|这个(?!月|星期|礼拜)|那条|这条"
     "|its?|it's|that|(?<!is )(?<!are )(?<!was )(?<!were )there|this (?:one|slope|point)|same (?:one|slope"
@@ -56,8 +59,8 @@ _FILLER = any_of(
     "|[再也又还]?[看查来报]+1?下?|那么?|还有|[这那]?[个边里儿]|它|[哦噢啊呀吧嗯呢吗嘛的了是就和跟与也再请对要到在按用那]|数据|数值?|读数|时候|时间|日期|情况|边?坡|测?点|相?比|谢谢|好[的吧]|算了|先|说|刚才"
     "|(?:what|how) about|what(?:'?s| is| was) it"
     "|and|the|one|1|for|on|at|in|of|then|too|also|same|thing|again|over|there|it|that"
-    "|please|pls|ok(?:ay)?"
-    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|thanks|now|fine|instead|rather|try|do|check|make|side"
+    "|please|pls|^ok(?:ay)?"
+    "|no|not|sorry|oops|wait|actually|i|meant?|want(?:ed)?|said|thanks|now|^fine|instead|rather|try|do|check|make|side"
     "|slope|is|s|date|day|go back|back|to|show|me|reading|value|but|as|well|just"
 )
 
@@ -128,6 +131,8 @@ class SlotReader:
         points = (
             left if every_point and mentions else dict.fromkeys(each.point for each in meant if each.point)
         )
+        # In "now do 21 May" the word only opens the sentence.
+        timed = _OPENING_NOW.sub("", text) if timing.periods else text
         return Slots(
             points=tuple(points),
             unknown_place=said[unknown.start :][: len(unknown.name)] if unknown else None,
@@ -139,7 +144,7 @@ class SlotReader:
             periods=timing.periods,
             length=timing.length,
             unclear_date=timing.unclear,
-            now=bool(_NOW.search(text)),
+            now=bool(_NOW.search(timed)),
             points_back=points_back,
             ordinal=ordinal,
             fragment=not re.search(r"\w", rest)
