@@ -9,7 +9,8 @@ _KINDS = [
     any_of(words)
     for words in (
         rf"[下这本]?个?(?:周|星期|礼拜)[1-6一二三四五六日天]|[今明后]天|{_NUMERAL}月{_NUMERAL}[号日]?"
-        r"|(?:next |this )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|(?:the )?\d\d?(?:st|nd|rd|th)",
+        r"|(?:next |this )?(?:mon|tues|wednes|thurs|fri|satur|sun)days?|tomorrow"
+        r"|(?:the )?\d\d?(?:st|nd|rd|th)",
         rf"{_NUMERAL}点(?:半|{_NUMERAL}分?)?|\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m|noon",
         "[早晚]上|[上中下]午|morning|afternoon|evening",
         rf"\d+(?:[.-]\d+)*|{_NUMERAL}(?=[号层楼排级米]|频道)",

@@ -118,7 +118,7 @@ _ABOUT_ME = _patterns(
     ("employer", r"^i(?: work (?:for|at|with)|(?:'?m| am) (?:from|with)) (?P<value>.+)"),
     (
         "place",
-        r"^(?:我们?|人)(?:人|现在|目前|这会儿?|已经|刚|正|又|今天)*(?:在|[来走爬转换挪]?到了?)(?P<value>.*(?:[坡点桩台室区口顶脚边上下里旁面侧沟场这儿]|附近).*)",
+        r"^(?:现在)?(?:我们?|人)(?:人|现在|目前|这会儿?|已经|刚|正|又|今天)*(?:在|[来走爬转换挪]?到了?)(?P<value>.*(?:[坡点桩台室区口顶脚边上下里旁面侧沟场这儿]|附近).*)",
     ),
     (
         "place",
@@ -131,8 +131,8 @@ _ABOUT_ME = _patterns(
     ("place", r"^(?:现在|已经|刚)+[走爬转来]?到了?(?P<value>.*[坡顶脚台].*)"),
     (
         "place",
-        r"^(?:i'?m |just |now )*(?:walk(?:ed|ing)|head(?:ed|ing)|climb(?:ed|ing)|arrived|got|on my way)"
-        r"(?: over| up| down| across| a?round| back)* (?P<value>(?:to|at) .+)",
+        r"^(?:i'?m |just |now )*(?:walk(?:ed|ing)|head(?:ed|ing)|climb(?:ed|ing)|arrived|got|pulled"
+        r"|on my way)(?: over| up| down| across| a?round| back)* (?P<value>(?:to|at) .+)",
     ),
     (
         "unit",
@@ -141,10 +141,11 @@ _ABOUT_ME = _patterns(
         r"(?<![\d一二两三四五六七八九十半几多毫厘])(?<!\d )(?P<value>毫米|厘米"
         r"|公分|\bmm\b|\bcm\b|millimet|centimet|米|\bmet(?:re|er)s)",
     ),
+    ("unit", r"报.{0,6}用(?P<value>毫米|厘米|公分)"),
     ("unit", r"(?P<value>\bmm\b|\bcm\b|millimet|centimet).*from now on"),
 )
 _OPENS_AN_INTRODUCTION = re.compile(
-    r"我(?:是|姓|叫|[干做搞])|本人|i(?:'?m| am) (?:an?|the|(?-i:[A-Z])\w+)\b|i work\b", re.I
+    r"我(?:是|姓|叫|[干做搞 ])|本人|i(?:'?m| am) (?:an?|the|(?-i:[A-Z])\w+)\b|i work\b", re.I
 )
 _UNITS = {
     "毫米": "mm",

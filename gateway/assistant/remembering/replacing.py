@@ -135,4 +135,5 @@ def rewritten(shelf: Shelf, old: Item, statement: Statement) -> str:
     if earlier and (told.places - new.places or not shelf.topic(earlier.subject).share_in(new)):
         amends = statement.corrects and attribute and not new.things
         return f"{old.text} → {text}" if amends else f"{earlier.subject}: {text}"
-    return text
+    # A correction that names no subject must not take the old one away with it.
+    return f"{old.text} → {text}" if statement.corrects and not new.share_in(told) else text

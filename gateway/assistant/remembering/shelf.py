@@ -7,11 +7,12 @@ from gateway.assistant.dialogue.focus import Focus
 from gateway.assistant.dialogue.interpreter import Interpreter
 from gateway.assistant.remembering.statements import SWITCHES
 from gateway.assistant.remembering.topics import Topic, topic_of
-from gateway.assistant.understanding.script import language_of, plain
+from gateway.assistant.understanding.script import any_of, language_of, plain
 from gateway.memory.facade import Memory
 from gateway.memory.facts import Fact, user_owner
 from gateway.memory.items import Hit, Item
 
+_TELLS_OF_A_CHANGE = any_of(f"{SWITCHES.pattern}|now|[换改放搁][^, ]{{1,8}}了$")
 _CANDIDATES = 24
 _COMPARED = 3
 _NEAR_TIE = 0.04
@@ -104,7 +105,7 @@ class Shelf:
         equals = [match for match in matches if match.words >= matches[0].words - _NEAR_TIE]
         latest = max(equals, key=lambda match: match.item.time, default=None)
         if latest and (
-            SWITCHES.search(plain(latest.item.text)) or ("#owner" in asked.words and asked.places)
+            _TELLS_OF_A_CHANGE.search(plain(latest.item.text)) or ("#owner" in asked.words and asked.places)
         ):
             return [latest]
         return [m for m in matches if m.score >= matches[0].score - _NEAR_TIE and m.words >= matches[0].words]

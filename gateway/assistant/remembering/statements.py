@@ -36,13 +36,13 @@ _FOR_NOW = _words(
 _OPENING = _words(
     "^(?:(?:[你您]|[早晚]上|[上下]午|大家)好[啊呀哈]?|早(?![上晨班饭餐会])|good (?:morning|afternoon|evening)"
     "|(?:morning|afternoon|evening)(?: all)?(?=[,.!])|yo|sup|hiya|g'day|howdy"
-    "|哈喽|嗨|喂|对了|哦|噢|嗯|那个(?= )"
+    "|哈喽|[嗨喂诶嘿哎]|对了|哦|噢|嗯|那个(?= )"
     "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|(?:hi|hello|hey) there|hi|hello|hey|oh|ok|btw|fyi|also"
     "|and|heads up|by the way)"
 )
 _CORRECTING = _words(
     "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等[等下]|等一下"
-    "|(?:我|刚才|刚刚|之前|还是|又)*[说记搞弄打写]错了|其实|不(?=[ ,])"
+    "|(?:我|刚才|刚刚|之前|还是|又)*[说记搞弄打写]错了|其实|不是?(?=[ ,])"
     "|(?:我的?)?名字[打写记说]错了?|口误|手滑|typo|it'?s spel(?:led|t)|nah|nope|whoops"
     "|no wait|wait|no(?=,| sorry| i mean)|sorry|oops|correction|update|actually|my (?:mistake|bad)"
     "|i was wrong|scratch that|i meant?)"
@@ -175,7 +175,8 @@ def read_statement(said: str, is_strange: Callable[[str], bool]) -> Statement:
     pieces = [piece.strip(_EDGES) for piece in _PIECES.split(text)]
     for piece in filter(None, pieces):
         told = list(read_profile(piece, is_strange))
-        if profile and not told and (told := list(read_profile(_in_first_person(piece), is_strange))):
+        of_speaker = profile or (piece.startswith("叫") and _FIRST_PERSON.match(text))
+        if of_speaker and not told and (told := list(read_profile(_in_first_person(piece), is_strange))):
             piece = _in_first_person(piece)
         # One fact's words must not hold another's value, or forgetting one would leave it in the other.
         profile |= {key: (value, piece if len(told) == 1 else value) for key, value in told}

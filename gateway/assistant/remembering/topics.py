@@ -22,10 +22,9 @@ _FRAME = any_of(
 )
 _PERSON = re.compile(
     r"[老小][王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁邓韩冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈谭邱范秦唐许廖]"
+    r"|^\w师傅"
 )
-_OWNER = re.compile(
-    r"\b(?!(?:what|who|where|when|how|it|that|there|let|he|she|site|\w+day)')([a-z]+)'s [a-z]"
-)
+_OWNER = re.compile(r"\b(?!(?:what|who|where|when|how|it|that|there|let|he|she|site|\w+day)')([a-z]+)'s ")
 _PROPER_NOUN = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 _WHICH = [
     re.compile(r"\b(?P<noun>[a-z]{3,}) (?:no\.? ?|#)?(?P<mark>\d{1,3}|[b-h]|a(?= is|\W*$))(?![\w:.'])"),
@@ -90,6 +89,8 @@ class Topic(NamedTuple):
             return True
         # A spare aerial and a spare battery share only the word that says least about either.
         shared = {word for word in self.words if word in note.words or word in note.literal}
+        if self.things and shared and all(len(word) == 1 for word in shared):
+            return True
         return bool(shared and shared <= _QUALIFIERS and self._has_a_subject and note._has_a_subject)
 
     def is_another_than(self, other: "Topic") -> bool:

@@ -30,7 +30,7 @@ _STATISTICS = {
 }
 _UNITS = {"mm": any_of("毫米|mm|millimet(?:re|er)s?"), "cm": any_of("厘米|公分|cm|centimet(?:re|er)s?")}
 _NOW = any_of(
-    "现在|目前|当前|此刻|眼下|这会儿?|实时|最新|当下|如今|rn|(?<!^)(?<![.,] )(?<!^k )(?<!ok )now"
+    "现在|目前|当前|此刻|眼[下前]|这会儿?|实时|最新|当下|如今|rn|(?<!^)(?<![.,] )(?<!^k )(?<!ok )now"
     "|now(?! (?:the|show|do|give|try|for|check))|current(?:ly)?|latest|at the moment|live|present"
 )
 _OPENING_NOW = re.compile(
