@@ -19,8 +19,8 @@ class Utterance(NamedTuple):
     text: str
 
 
-def read_utterances() -> list[Utterance]:
-    lines = (DATA / "assistant_utterances.tsv").read_text("utf-8").splitlines()
+def read_utterances(name: str = "assistant_utterances.tsv") -> list[Utterance]:
+    lines = (DATA / name).read_text("utf-8").splitlines()
     rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return [
         Utterance(set(intents.split("+")), None if point == "-" else point, text)
@@ -60,20 +60,30 @@ def measure_utterances(folder: Path, pack: Path | None) -> None:
     share("capture recall", [kept for worth, kept in captures if worth])
 
 
-def measure_dialogues(folder: Path, pack: Path | None) -> None:
+def measure_slang(folder: Path, pack: Path | None) -> None:
+    utterances = read_utterances("assistant_slang.tsv")
+    with assistant(make_site(folder), pack) as service:
+        replies = [(each, service.ask(each.text, f"user{n}", "s")) for n, each in enumerate(utterances)]
+    share("slang: intents exactly right", [set(reply["intents"]) == each.intents for each, reply in replies])
+    share("slang: point right", [reply["point"] == each.point for each, reply in replies])
+
+
+def measure_dialogues(folder: Path, pack: Path | None, name: str) -> None:
     passed = []
-    for number, lines in enumerate(read_dialogues(DATA / "assistant_dialogues.txt").values()):
+    for number, lines in enumerate(read_dialogues(DATA / f"assistant_{name}.txt").values()):
         with assistant(make_site(folder / str(number)), pack) as service:
             passed += [
                 line.passes(reply["answer"])
                 for line, reply in hold(service, lines)
                 if line.wanted or line.unwanted
             ]
-    share("checked turns passed", passed)
+    share(f"{name}: checked turns passed", passed)
 
 
 if __name__ == "__main__":
     model = None if "--no-pack" in sys.argv else pack_dir()
     with tempfile.TemporaryDirectory() as scratch:
         measure_utterances(Path(scratch, "utterances"), model)
-        measure_dialogues(Path(scratch), model)
+        measure_slang(Path(scratch, "slang"), model)
+        for split in ("dialogues", "loose_dialogues"):
+            measure_dialogues(Path(scratch, split), model, split)
