@@ -69,7 +69,9 @@ class Database:
         """Needs no lock, and creates nothing."""
         path = folder.absolute() / FILE_NAME
         return cls(
-            sqlite3.connect(f"{path.as_uri()}?mode=ro", 10.0, uri=True) if path.exists() else _in_memory()
+            sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=10.0, uri=True)
+            if path.exists()
+            else _in_memory()
         )
 
     def rows(self, query: str, *values: object) -> list[Any]:

@@ -39,6 +39,7 @@ _PASSWORD = (
     r"|门禁码|开锁码|验证码|\b(?:door|gate|access|lock|padlock|verification) code\b)"
 )
 _KEY = r"(?:[密秘私]钥|令牌|(?:\b|_)(?:(?:api|access|secret|private|app)[ _-]?(?:key|secret)|token|secret)\b)"
+_LOGIN = r"(?:\b(?:log-?[io]n|credentials?|creds)\b|[账帐]号|账户|登[录陆]|用户名)"
 _BECOMES = r"(?:[:=]|是|为|改成|换成|设成|\b(?:is|was|to|be)\b(?: now\b)?|'s\b)"
 _ASIDE = r"[^\n.。;?!]{0,40}?"
 _NAMED = [
@@ -49,13 +50,15 @@ _NAMED = [
         ("password", rf"{_PASSWORD}{_ASIDE}{_BECOMES}[\s:]*{_VALUE}"),
         ("password", rf"\bpassword (?:for|of|on|to) (?:\w+ ){{1,4}}(?P<sure>is) {_VALUE}"),
         ("password", rf"(?<![!-~]){_VALUE} ?(?:is (?:the|my|our) |就?是)[^\n.。,]{{0,16}}{_PASSWORD}"),
+        ("password", rf"{_LOGIN}{_ASIDE}(?<![!-9;-~])[a-z][\w.@-]{{2,31}} ?/ ?{_VALUE}"),
+        ("password", rf"{_LOGIN}{_ASIDE}\bpass\b[\s:=]*{_VALUE}"),
         ("password", r"\bpin\b\s*(?:is|[:=]|是|为)?\s*(?P<secret>\d(?: ?\d){3,7})(?![\d.])"),
         ("key", rf"""{_KEY}"?(?:{_ASIDE}{_BECOMES})?[\s:]*(?=[!-~]{{8}}){_VALUE}"""),
         ("id_card", r"\b(?P<secret>\d{3}-\d\d-\d{4})\b(?!-)"),
         ("key", r"\bkey\s*(?:is|[:=]|是|为)\s*(?P<secret>[\w+/=-]{16,})"),
     )
 ]
-_NAMES_ONE = re.compile(rf"{_PASSWORD}|{_KEY}|\b(?:pin|key|ssn|social security)\b", _FLAGS)
+_NAMES_ONE = re.compile(rf"{_PASSWORD}|{_KEY}|{_LOGIN}|\b(?:pin|key|ssn|social security)\b", _FLAGS)
 _SHAPED = [
     (cast(SecretKind, kind), re.compile(pattern, re.ASCII | re.DOTALL))
     for kind, pattern in (
