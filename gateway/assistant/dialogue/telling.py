@@ -20,6 +20,7 @@ from gateway.assistant.understanding.script import any_of, plain
 _DICTATION = re.compile(
     r"(?:请|麻烦|帮我|给我)*(?:记[住下着]|记录?一[下笔]|备[注忘])[ ,:]+."
     r"|(?:please |pls )?(?:(?:remember|note|make a note)(?: that |: ?)|note the )."
+    r"|(?:quick|side) note[ ,:]+."
 )
 _QUESTION_MARK = re.compile(r"[?吗]$")
 _OPEN_QUESTION = re.compile(

@@ -13,11 +13,12 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _KEEP = _words(
-    "(?:请|麻烦|你|再|另外|顺便|还有|也|先|帮我|给我|帮忙|替我)*(?:记(?:[住下着上好]来?|录?一[下笔条]"
+    "(?:请|麻烦|你|再|另外|顺便|还有|也|先|帮我|给我|帮忙|替我)*(?:记(?:[住下着上好]来?|录?一[下哈笔条]"
     "|个事儿?|录(?=[ :,]))(?:一下|了|啊|哈)?"
     "|^备[注忘](?:一下)?|存一下|存着|登记一下|别忘了|做个记录|留个言)"
     "|(?:^|(?<=[,.] )|(?<=also )|(?<=and ))(?:(?:please|pls|also|and|can you|could you|just) )*(?:remember"
-    "|(?:make|take|add|leave) a note(?: of)?|note(?: down)?|noting"
+    "|(?:make|take|add|leave) a note(?: of)?|(?:an?(?:other)? )?(?:quick |side |short )?note"
+    "(?: down| to self)?|noting"
     "|(?:jot|write) (?:this |that |it )?down|(?:keep|bear) in mind|don'?t forget|for the record|save this"
     "|log(?= that|:)|record(?= that|:))"
     "(?: that| this)?"
@@ -36,9 +37,9 @@ _FOR_NOW = _words(
 _OPENING = _words(
     "^(?:(?:[你您]|[早晚]上|[上下]午|大家)好[啊呀哈]?|早(?![上晨班饭餐会])|good (?:morning|afternoon|evening)"
     "|(?:morning|afternoon|evening)(?: all)?(?=[,.!])|yo|sup|hiya|g'day|howdy"
-    "|哈喽|[嗨喂诶嘿哎]|对了|哦|噢|嗯|那个(?= )"
+    "|哈喽|哎[呀哟]|[嗨喂诶嘿哎唉]|对了|哦|噢|嗯|啊|呃|那个(?= )"
     "|另外|还有|顺便说一?下|跟你说一[声下]|告诉你|(?:hi|hello|hey) there|hi|hello|hey|oh|ok|btw|fyi|also"
-    "|and|heads up|by the way)"
+    "|ah|um+|uh|erm?|hm+|and|heads up|by the way)"
 )
 _CORRECTING = _words(
     "^(?:不对|(?:刚才|刚刚|之前)?说[的得]不对|不好意思|抱歉|更正一?下?|纠正一?下?|更新一?下?|改一下|等[等下]|等一下"

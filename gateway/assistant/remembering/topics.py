@@ -22,10 +22,16 @@ _FRAME = any_of(
 )
 _PERSON = re.compile(
     r"[老小][王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁邓韩冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈谭邱范秦唐许廖]"
-    r"|^\w师傅"
+)
+# The surname alone, since a note may write 裴主任 as 主任裴文.
+_TITLED = re.compile(
+    r"(?:^|(?<=[ ,和跟找问给]))(?![总副班老小大那这该找问和跟给村站队组科局处校])\w"
+    r"(?=主任|经理|师傅|老师|书记|老板|会计|医生|[村站队班组科局处校]长)"
 )
 _OWNER = re.compile(r"\b(?!(?:what|who|where|when|how|it|that|there|let|he|she|site|\w+day)')([a-z]+)'s ")
-_PROPER_NOUN = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
+_PROPER_NOUN = re.compile(
+    r"(?<=[a-z,] )[A-Z][a-z]{2,}|^(?!Wh|How|That|There|Let|She|Site)[A-Z][a-z]{2,}(?=['’]s )"
+)
 _WHICH = [
     re.compile(r"\b(?P<noun>[a-z]{3,}) (?:no\.? ?|#)?(?P<mark>\d{1,3}|[b-h]|a(?= is|\W*$))(?![\w:.'])"),
     re.compile(
@@ -134,6 +140,7 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
             words[f"#{name}"] = 1.5 if is_thing else 0.4 if name == "fetch" else 1.0
             things |= {name} if is_thing else set()
     owners = frozenset((*_PERSON.findall(placeless), *_OWNER.findall(text)))
+    owners |= set(_TITLED.findall(placeless))
     text = _FRAME.sub(" ", text)
     words |= dict.fromkeys(meanings_in(text), 0.7)
     # A Chinese word gives its characters and their pairs, so each counts for less than an English word.

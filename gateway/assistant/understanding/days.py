@@ -34,7 +34,7 @@ _DAYS_BACK = {
 }
 _DAYS_FROM_ANCHOR = {
     "[前上头]1[天日]|(?:the )?day (?:before|b4)(?! yesterday)|prev(?:ious)? day": -1,
-    "[后下]1[天日]|第2天|次日|隔天|(?:the )?day after(?! tomorrow)|(?:next|following) day": 1,
+    "[后下]1[天日]|第2天|次日|[隔转]天|翌日|(?:the )?day after(?! tomorrow)|(?:next|following) day": 1,
     "同1?[天日]|那1?天|当[天日时]|这1?天|(?:同样|相同|1样|同1?个?|刚才|那个|这个)的?(?:那个)?(?:日期|日子|时间|时候)"
     "|(?:日期|日子|时间)(?:[跟和同与还就也].{0,6})?(?:1样|不变|相同|照旧|同上|那个|刚才的?)"
     "|(?:same|that) (?:day|date|time|period)(?: as (?:before|just now|earlier))?|back then": 0,
