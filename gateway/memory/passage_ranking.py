@@ -31,14 +31,15 @@ def rank(store: Store, query: str, question: Reading | None, among: Mask, count:
 
     worded = np.flatnonzero((words.held + synonyms.held > 0) & among)
     keys = np.unique(best(worded, by_words(worded), max(count, _CANDIDATES)))
-    cosines: dict[int, tuple[float, float]] = {}
-    scores = by_words(keys)
+    details: dict[int, Detail] = {}
     if question and store.index:
         embedded = among & store.traits["embedded"]
         keys = np.union1d(keys, store.index.nearest(question.vector, max(count, _CANDIDATES), embedded)[0])
         details = {key: _detail(store, key) for key in keys[embedded[keys]].tolist()}
+    scores = by_words(keys)
+    cosines: dict[int, tuple[float, float]] = {}
+    if question and details:
         cosines = {key: detail.cosines(question) for key, detail in details.items()}
-        scores = by_words(keys)
         for key, (whole, sentence) in cosines.items():
             scores[keys.searchsorted(key)] += _WHOLE * whole + _SENTENCE * sentence
         weights = token_weights(question, list(details.values()))
