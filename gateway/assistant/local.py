@@ -12,6 +12,7 @@ from gateway.assistant.dialogue.focus import ABOUT_THE_SITE, Focus
 from gateway.assistant.dialogue.interpreter import Interpreter, Understood
 from gateway.assistant.exchange import Reply, Request, joined, unanswered
 from gateway.assistant.remembering import erasing, keeping, recalling
+from gateway.assistant.remembering.profile import NAME_KEYS
 from gateway.assistant.remembering.shelf import Shelf
 from gateway.assistant.remembering.statements import read_statement
 from gateway.assistant.tools.catalogue import run_tool
@@ -121,7 +122,7 @@ class LocalAssistant:
             if request.intent == "forget":
                 return erasing.forget(site, shelf, request, partial(self._conversations.clear, shelf.user))
             if has_cue("introduce", plain(request.text)):  # Where somebody stands in passing is not kept.
-                self._keep_in_passing(shelf, request, lambda key, _: key in ("name", "nickname"))
+                self._keep_in_passing(shelf, request, lambda key, _: key in NAME_KEYS)
             return self._about_the_site(site, shelf, understood)
         except UserError as error:
             return Reply([error.explain(site.voice)], answered=False, off_record=True)

@@ -16,6 +16,7 @@ from gateway.assistant.cloud.queue import Job, Queue
 from gateway.assistant.cloud.toolbox import Toolbox
 from gateway.assistant.database import Database
 from gateway.assistant.dialogue.interpreter import Interpreter
+from gateway.assistant.remembering.profile import NAME_KEYS
 from gateway.config import Config
 from gateway.config.cloud import Cloud
 from gateway.memory.facade import Memory
@@ -92,7 +93,7 @@ class Agent:
     def _screen(self, user: str) -> Screen:
         names = {user}
         for fact in self._memory.facts.all():
-            if fact.key in ("name", "nickname") or ("#owner" in fact.key and len(fact.value) < 30):
+            if fact.key in NAME_KEYS or ("#owner" in fact.key and len(fact.value) < 30):
                 names.add(fact.value)
             names.add(fact.by)
         with Archive(self._config.site.state_dir) as archive:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gateway.assistant.understanding.script import HAN, any_of
 
+NAME_KEYS = ("name", "nickname")
 SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾"
     "夏韦付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申"
@@ -161,7 +162,7 @@ _UNITS = {
 _ASKING = [
     (("nickname", "name"), any_of("[叫喊]我|称呼|外号|昵称|代号|call(?:ing)? me|address me|nickname|go by")),
     (
-        ("name", "nickname"),
+        NAME_KEYS,
         any_of(
             "[我俺](?:到底|究竟)?(?:叫|姓|谁)|[我俺]的?(?:名字?|姓名|全名|大名)"
             "|我是(?:谁|哪[个位](?![^不吗呢啊]))|[认记]得我(?:[吗不么没呢 ?]|$)|认识我"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gateway.assistant.dialogue.conversations import ShortTerm
 from gateway.assistant.exchange import Reply, Request, joined, unanswered
 from gateway.assistant.remembering.keeping import A_MEASUREMENT
-from gateway.assistant.remembering.profile import asked_keys, is_introduction
+from gateway.assistant.remembering.profile import NAME_KEYS, asked_keys, is_introduction
 from gateway.assistant.remembering.shelf import Shelf
 from gateway.assistant.remembering.topics import Topic
 from gateway.assistant.tools.site import SiteView
@@ -44,7 +44,6 @@ _GENERAL = (
     "列 出 来 出来 列出 所 所有 全 部 全部 些 念 看 知 道 知道 解 东 西 让 过 everyth list show read back"
     " far file save store ask got detail data info person profil memori 个 人 个人 资 料 资料 忆"
 )
-_NAMES = ("name", "nickname")
 _LISTED = 30
 
 
@@ -61,7 +60,7 @@ def recall(site: SiteView, shelf: Shelf, request: Request, short_term: Callable[
     secret = _A_SECRET.search(text)
 
     def eligible(item: Item) -> bool:
-        if item.data.get("key") in _NAMES or (secret and secret[0] not in plain(item.text)):
+        if item.data.get("key") in NAME_KEYS or (secret and secret[0] not in plain(item.text)):
             return False
         return not mine or item.user is not None or asked.share_in(shelf.topic(item.text)) > 0.6
 
@@ -121,7 +120,7 @@ def related_notes(site: SiteView, shelf: Shelf, request: Request, *, last_resort
         unsensed = last_resort or (asked.things & told.things) - {"sensor", "gauge"}
         if A_MEASUREMENT.search(plain(item.text)) and not unsensed:
             return False
-        return asked.share_in(told) > 0.2 or (last_resort and item.data.get("key") not in _NAMES)
+        return asked.share_in(told) > 0.2 or (last_resort and item.data.get("key") not in NAME_KEYS)
 
     # The classifier has just embedded this very string, so the search costs no second run.
     found = shelf.find(shelf.interpreter.as_embedded(request.text), asked, bears_on_it)
@@ -146,7 +145,7 @@ def _from_profile(site: SiteView, shelf: Shelf, request: Request, wanted: list[t
         facts = [fact for key in keys if (fact := shelf.fact(key))]
         if passing and keys[0] == passing:
             continue
-        if facts and keys[0] in _NAMES:
+        if facts and keys[0] in NAME_KEYS:
             lines = [site.say(f"recall.{fact.key}", value=fact.value) for fact in facts]
             shelf.focus.told = [facts[0].id]
             replies.append(

@@ -139,13 +139,13 @@ def topic_of(said: str, gazetteer: Gazetteer) -> Topic:
         if count:
             words[f"#{name}"] = 1.5 if is_thing else 0.4 if name == "fetch" else 1.0
             things |= {name} if is_thing else set()
-    owners = frozenset((*_PERSON.findall(placeless), *_OWNER.findall(text)))
-    owners |= set(_TITLED.findall(placeless))
+    people = _PERSON.findall(placeless)
+    owners = frozenset((*people, *_TITLED.findall(placeless), *_OWNER.findall(text)))
     text = _FRAME.sub(" ", text)
     words |= dict.fromkeys(meanings_in(text), 0.7)
     # A Chinese word gives its characters and their pairs, so each counts for less than an English word.
     words |= {term: 1.0 if term.isascii() else 0.33 for term in terms(text)}
-    labels = {*_PERSON.findall(placeless), *_NUMBERED_THING.findall(with_digits(placeless))}
+    labels = {*people, *_NUMBERED_THING.findall(with_digits(placeless))}
     labels |= {name.lower() for name in _PROPER_NOUN.findall(said) if name.lower() in placeless}
     places = frozenset(each.point or each.name[: 1 if not each.name.isascii() else 4] for each in mentions)
     return Topic(
